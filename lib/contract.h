@@ -1,0 +1,29 @@
+/* The numbers of the wire contract. crowsnest-protocol(7) explains each. */
+#ifndef CN_CONTRACT_H
+#define CN_CONTRACT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CN_CONTRACT_VERSION "2.4.0"
+#define CN_HTTP_PORT 8127
+
+#define CN_KIB ((size_t)1024)
+#define CN_MIB (1024 * CN_KIB)
+
+#define CN_MAX_REQUEST (4 * CN_MIB)
+#define CN_MAX_REPLY (16 * CN_MIB)
+#define CN_MAX_HEAD (16 * CN_KIB)
+#define CN_MAX_SIGHTING (64 * CN_KIB)
+#define CN_MAX_LABEL CN_KIB
+#define CN_MAX_ITEMS 10000
+#define CN_MAX_DEPTH 64
+#define CN_MAX_PAGE_ROWS 10000
+#define CN_MAX_PAGE_BYTES (8 * CN_MIB)
+
+/* The largest integer that every JSON reader holds exactly. */
+#define CN_MAX_INTEGER ((INT64_C(1) << 53) - 1)
+
+#define CN_HEARTBEAT_MS 5000
+
+#endif

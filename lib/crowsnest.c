@@ -1,0 +1,154 @@
+/* The public interface, a thin skin over the client. */
+#include "config.h"
+
+#include <stdlib.h>
+
+#include "lib/client.h"
+#include "lib/crowsnest.h"
+#include "lib/instant.h"
+#include "lib/report.h"
+#include "lib/text.h"
+
+struct crowsnest {
+	struct cn_address address;
+	bool usable;
+	struct cn_fault address_fault;
+	unsigned deadline_ms;
+	struct cn_buf error;
+};
+
+const char *
+crowsnest_version(void)
+{
+	return PACKAGE_VERSION;
+}
+
+struct crowsnest *
+crowsnest_new(const char *address)
+{
+	struct crowsnest *nest = calloc(1, sizeof(*nest));
+
+	if (nest == NULL)
+		return NULL;
+
+	struct cn_fault *fault = &nest->address_fault;
+	nest->deadline_ms = CN_REPORT_DEADLINE_MS;
+	if (address == NULL)
+		nest->usable = cn_address_find(&nest->address, fault);
+	else if (strstr(address, "://") != NULL)
+		nest->usable = cn_address_of_url(&nest->address, address, fault);
+	else
+		nest->usable = cn_address_of_socket(&nest->address, address, fault);
+	return nest;
+}
+
+void
+crowsnest_free(struct crowsnest *nest)
+{
+	if (nest != NULL)
+		cn_buf_free(&nest->error);
+	free(nest);
+}
+
+void
+crowsnest_set_deadline(struct crowsnest *nest, unsigned milliseconds)
+{
+	if (nest != NULL)
+		nest->deadline_ms = milliseconds;
+}
+
+const char *
+crowsnest_error(const struct crowsnest *nest)
+{
+	if (nest == NULL || nest->error.failed)
+		return "out of memory";
+	return cn_buf_string(&nest->error);
+}
+
+static enum crowsnest_result
+conclude(struct crowsnest *nest, enum crowsnest_result result, const char *why)
+{
+	cn_buf_reset(&nest->error);
+	cn_text_escape(&nest->error, cn_span_of(why));
+	return result;
+}
+
+static enum crowsnest_result
+conclude_fault(struct crowsnest *nest, const struct cn_fault *fault)
+{
+	return conclude(nest,
+	    fault->code == CN_UNAVAILABLE ? CROWSNEST_UNAVAILABLE : CROWSNEST_REFUSED,
+	    fault->message);
+}
+
+enum crowsnest_result
+crowsnest_send(struct crowsnest *nest, const char *json, size_t length)
+{
+	struct cn_fault fault;
+
+	if (nest == NULL)
+		return CROWSNEST_INVALID;
+	if (!nest->usable)
+		return conclude(nest, CROWSNEST_INVALID, nest->address_fault.message);
+	if (json == NULL)
+		return conclude(nest, CROWSNEST_INVALID, "the body is NULL");
+	if (!cn_client_post(&nest->address, (struct cn_span){ json, length },
+		cn_monotonic() + nest->deadline_ms, &fault))
+		return conclude_fault(nest, &fault);
+	return conclude(nest, CROWSNEST_OK, "");
+}
+
+static bool
+pairs_are_whole(const char *const *attrs)
+{
+	for (; attrs != NULL && attrs[0] != NULL; attrs += 2) {
+		if (attrs[1] == NULL)
+			return false;
+	}
+	return true;
+}
+
+static bool
+add_pairs(struct json_object *object, const char *const *attrs, struct cn_fault *fault)
+{
+	for (; attrs != NULL && attrs[0] != NULL; attrs += 2) {
+		if (!cn_report_set_attr(object, cn_span_of(attrs[0]),
+			cn_tree_text(cn_span_of(attrs[1]))))
+			return cn_fail_memory(fault);
+	}
+	return true;
+}
+
+enum crowsnest_result
+crowsnest_report(struct crowsnest *nest, const char *service, const char *name,
+    const char *status, double duration_ms, const char *const *attrs)
+{
+	if (nest == NULL)
+		return CROWSNEST_INVALID;
+	if (service == NULL || name == NULL || status == NULL)
+		return conclude(nest, CROWSNEST_INVALID,
+		    "the service, the name and the status must not be NULL");
+	if (!pairs_are_whole(attrs))
+		return conclude(
+		    nest, CROWSNEST_INVALID, "an attr has a key but no value");
+
+	struct cn_report report = {
+		.service = service,
+		.name = name,
+		.status = status,
+		.duration = duration_ms,
+		.attrs = json_object_new_object(),
+	};
+	struct cn_buf body = { 0 };
+	struct cn_fault fault;
+	enum crowsnest_result result;
+
+	if (add_pairs(report.attrs, attrs, &fault) &&
+	    cn_report_write(&body, &report, &fault))
+		result = crowsnest_send(nest, body.data, body.len);
+	else
+		result = conclude_fault(nest, &fault);
+	json_object_put(report.attrs);
+	cn_buf_free(&body);
+	return result;
+}

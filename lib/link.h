@@ -1,0 +1,32 @@
+/*
+ * Blocking socket calls that end by a deadline, which is a cn_monotonic() time.
+ * They fail with -1 and errno, ETIMEDOUT for the deadline, and raise no SIGPIPE.
+ */
+#ifndef CN_LINK_H
+#define CN_LINK_H
+
+#include <sys/types.h>
+
+#include "lib/address.h"
+
+/*
+ * Returns a connected, non-blocking, close-on-exec socket for the caller to close.
+ * Looking up a host name is the one step that the deadline cannot bound.
+ */
+int cn_link_open(const struct cn_address *address, int64_t deadline);
+
+/* Sends all of `bytes`, and returns 0. */
+int cn_link_send(int fd, struct cn_span bytes, int64_t deadline);
+
+/*
+ * Returns the count of bytes received, 0 at the end. Bytes that are already there
+ * are taken even past the deadline. If `watched` is not -1 and its reader goes
+ * away while we wait, fails with ECANCELED.
+ */
+ssize_t cn_link_receive(
+    int fd, void *bytes, size_t size, int64_t deadline, int watched);
+
+/* Only waits for the deadline, and returns 0; `watched` is as above. */
+int cn_link_pause(int64_t deadline, int watched);
+
+#endif

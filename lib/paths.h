@@ -1,0 +1,31 @@
+/* Where a sidecar keeps its files. Both programs must agree, so it is decided here. */
+#ifndef CN_PATHS_H
+#define CN_PATHS_H
+
+#include <sys/un.h>
+
+#include "lib/fault.h"
+
+#define CN_DATABASE_NAME "sightings.db"
+#define CN_SOCKET_NAME "crowsnest.sock"
+
+/* An environment variable; NULL if it is unset or empty. */
+const char *cn_getenv(const char *name);
+
+/*
+ * Appends `path`, expanding a leading "~/", which neither cron nor "--home=~/x"
+ * does. Fails if the path is empty or the user has no home directory.
+ */
+bool cn_path_expand(struct cn_buf *out, const char *path, struct cn_fault *fault);
+
+/* Appends the sidecar's home: `given`, or the user's default if that is NULL. */
+bool cn_path_home(struct cn_buf *out, const char *given, struct cn_fault *fault);
+
+/*
+ * The address of the socket: `socket` if it is not NULL, else the one in `home`,
+ * as cn_path_home reads it. Fails if the path does not fit, rather than cut it.
+ */
+bool cn_path_socket(struct sockaddr_un *address, const char *socket, const char *home,
+    struct cn_fault *fault);
+
+#endif

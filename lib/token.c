@@ -1,0 +1,202 @@
+#include "config.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "lib/contract.h"
+#include "lib/scan.h"
+#include "lib/text.h"
+#include "lib/token.h"
+
+enum cn_type
+cn_token_type(struct cn_span token)
+{
+	switch (token.len > 0 ? token.at[0] : 'n') {
+	case 'n':
+		return CN_NULL;
+	case 't':
+	case 'f':
+		return CN_BOOLEAN;
+	case '"':
+		return CN_STRING;
+	case '[':
+		return CN_ARRAY;
+	case '{':
+		return CN_OBJECT;
+	default:
+		return CN_NUMBER;
+	}
+}
+
+const char *
+cn_type_name(enum cn_type type)
+{
+	static const char *const names[] = { "null", "a boolean", "a number",
+		"a string", "an array", "an object" };
+
+	return names[type];
+}
+
+double
+cn_token_number(struct cn_span token)
+{
+	int64_t integer;
+
+	if (cn_span_integer(token, 0, CN_MAX_INTEGER, &integer))
+		return (double)integer;
+
+	/* strtod needs a terminator, and LC_NUMERIC left at "C". */
+	char *copy = strndup(token.at, token.len);
+	double value = copy != NULL ? strtod(copy, NULL) : HUGE_VAL;
+	free(copy);
+	return value;
+}
+
+void
+cn_token_compact(struct cn_buf *out, struct cn_span token)
+{
+	const char *end = token.at + token.len;
+	const char *kept = token.at;
+	bool quoted = false;
+
+	for (const char *at = token.at; at < end; at++) {
+		if (*at == '\\') {
+			at++;
+		} else if (*at == '"') {
+			quoted = !quoted;
+		} else if (!quoted && (unsigned char)*at <= ' ') {
+			cn_buf_put(out, cn_span_between(kept, at));
+			kept = at + 1;
+		}
+	}
+	cn_buf_put(out, cn_span_between(kept, end));
+}
+
+static struct cn_span
+inside(struct cn_span string)
+{
+	return (struct cn_span){ string.at + 1, string.len - 2 };
+}
+
+static bool
+has_escape(struct cn_span text)
+{
+	return memchr(text.at, '\\', text.len) != NULL;
+}
+
+static uint32_t
+take_hex(struct cn_span *rest)
+{
+	uint32_t unit = 0;
+
+	for (size_t i = 0; i < 4; i++)
+		unit = unit << 4 | (uint32_t)cn_hex_digit(rest->at[i]);
+	cn_span_skip(rest, 4);
+	return unit;
+}
+
+/* Takes the next character from the inside of a string. */
+static uint32_t
+take_character(struct cn_span *rest)
+{
+	static const char letters[] = "bfnrt";
+	static const char controls[] = "\b\f\n\r\t";
+
+	if (rest->at[0] != '\\')
+		return cn_utf8_take(rest);
+
+	char letter = rest->at[1];
+	cn_span_skip(rest, 2);
+	if (letter != 'u') {
+		const char *found = strchr(letters, letter);
+
+		return (uint32_t)(found != NULL ? controls[found - letters] : letter);
+	}
+
+	uint32_t high = take_hex(rest);
+	struct cn_span next = *rest;
+	if (high < 0xd800 || high > 0xdbff || !cn_span_take(&next, "\\u"))
+		return high;
+	uint32_t low = take_hex(&next);
+	if (low < 0xdc00 || low > 0xdfff)
+		return high;
+	*rest = next;
+	return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
+}
+
+void
+cn_token_text(struct cn_buf *out, struct cn_span token)
+{
+	if (cn_token_type(token) != CN_STRING) {
+		cn_buf_put(out, token);
+		return;
+	}
+
+	struct cn_span rest = inside(token);
+	if (!has_escape(rest)) {
+		cn_buf_put(out, rest);
+		return;
+	}
+	while (rest.len > 0)
+		cn_utf8_encode(out, take_character(&rest));
+}
+
+size_t
+cn_token_text_length(struct cn_span token)
+{
+	size_t len = 0;
+
+	if (cn_token_type(token) != CN_STRING)
+		return token.len;
+	for (struct cn_span rest = inside(token); rest.len > 0;) {
+		uint32_t point = take_character(&rest);
+
+		len += point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+	}
+	return len;
+}
+
+bool
+cn_token_is(struct cn_span token, const char *content)
+{
+	if (cn_token_type(token) != CN_STRING)
+		return false;
+
+	struct cn_span rest = inside(token);
+	struct cn_span wanted = cn_span_of(content);
+	while (rest.len > 0 && wanted.len > 0) {
+		if (take_character(&rest) != cn_utf8_take(&wanted))
+			return false;
+	}
+	return rest.len == 0 && wanted.len == 0;
+}
+
+int
+cn_token_compare(struct cn_span a, struct cn_span b)
+{
+	a = inside(a);
+	b = inside(b);
+	while (a.len > 0 && b.len > 0) {
+		uint32_t left = take_character(&a);
+		uint32_t right = take_character(&b);
+
+		if (left != right)
+			return left < right ? -1 : 1;
+	}
+	return (a.len > 0) - (b.len > 0);
+}
+
+struct cn_span
+cn_token_member(struct cn_span object, const char *key)
+{
+	struct cn_scan scan = cn_scan_start(object);
+	struct cn_span found = { 0 };
+	struct cn_span name = { 0 };
+	struct cn_span value;
+
+	while (cn_scan_member(&scan, CN_MAX_DEPTH, &name, &value)) {
+		if (cn_token_is(name, key))
+			found = value;
+	}
+	return found;
+}

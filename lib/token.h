@@ -1,0 +1,48 @@
+/*
+ * Reading the values that the scanner has passed. A token is the exact text of one
+ * value, quotes included; nothing here checks it again.
+ */
+#ifndef CN_TOKEN_H
+#define CN_TOKEN_H
+
+#include "lib/buf.h"
+
+enum cn_type {
+	CN_NULL, /* also an absent token */
+	CN_BOOLEAN,
+	CN_NUMBER,
+	CN_STRING,
+	CN_ARRAY,
+	CN_OBJECT,
+};
+
+enum cn_type cn_token_type(struct cn_span token);
+
+/* "a string", "an array" and so on, for messages. */
+const char *cn_type_name(enum cn_type type);
+
+/* The nearest double; infinite if too large, or if memory ran out. */
+double cn_token_number(struct cn_span token);
+
+/* Appends the token without the white space between its parts. */
+void cn_token_compact(struct cn_buf *out, struct cn_span token);
+
+/*
+ * Appends a string's content, or any other value's spelling. The content may hold
+ * NULs, and a lone surrogate keeps its three-byte form so that it stays distinct.
+ */
+void cn_token_text(struct cn_buf *out, struct cn_span token);
+
+/* How many bytes cn_token_text gives for a string or a number. */
+size_t cn_token_text_length(struct cn_span token);
+
+/* Is this a string with that content, however it is escaped? */
+bool cn_token_is(struct cn_span token, const char *content);
+
+/* Orders two strings by content, like strcmp. */
+int cn_token_compare(struct cn_span a, struct cn_span b);
+
+/* The last value under `key` in an object, or an absent token. */
+struct cn_span cn_token_member(struct cn_span object, const char *key);
+
+#endif
