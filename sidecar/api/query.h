@@ -1,0 +1,46 @@
+/* The parameters of a request. */
+#ifndef SIDECAR_QUERY_H
+#define SIDECAR_QUERY_H
+
+#include "lib/fault.h"
+#include "sidecar/core/filter.h"
+
+enum parameter {
+	PARAMETER_SERVICE = 1 << 0,
+	PARAMETER_NAME = 1 << 1,
+	PARAMETER_STATUS = 1 << 2,
+	PARAMETER_RUN = 1 << 3,
+	PARAMETER_ATTR = 1 << 4,
+	PARAMETER_SINCE = 1 << 5,
+	PARAMETER_UNTIL = 1 << 6,
+	PARAMETER_BEFORE = 1 << 7,
+	PARAMETER_LIMIT = 1 << 8,
+	PARAMETER_LAST = 1 << 9,
+	PARAMETER_FROM = 1 << 10,
+
+	PARAMETERS_FILTER = PARAMETER_BEFORE - 1,
+};
+
+/* What was not given has a value that selects everything, or its default. */
+struct query {
+	unsigned given;
+	struct filter filter;
+	int64_t since;
+	int64_t until;
+	int64_t before;
+	int64_t limit;
+	int64_t last; /* INT64_MAX for "all" */
+	int64_t from;
+};
+
+/*
+ * Reads a query string that may hold the `allowed` parameters. Fails with
+ * CN_BAD_REQUEST. Free the filter either way.
+ */
+bool query_parse(struct query *query, struct cn_span text, unsigned allowed,
+    int64_t now, struct cn_fault *fault);
+
+/* Appends the names of a set of parameters, with commas between. */
+void query_put_names(struct cn_buf *out, unsigned parameters);
+
+#endif

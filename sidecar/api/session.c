@@ -1,0 +1,210 @@
+/* The flow of a session: when it reads, works and ends. */
+#include "config.h"
+
+#include <stdlib.h>
+
+#include "lib/contract.h"
+#include "sidecar/api/session.h"
+
+/* A client with this much unread gets no more answers, and so is not read. */
+#define MAX_UNREAD_REPLIES CN_MIB
+
+struct session *
+session_new(struct service *service, const struct transport *transport, uid_t uid)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (session == NULL)
+		return NULL;
+	session->service = service;
+	session->transport = transport;
+	session->decoder = transport->new_decoder();
+	service->counters.connections++;
+	if (session->decoder != NULL &&
+	    access_identify(&service->settings->access, uid, &session->peer))
+		return session;
+	session_free(session);
+	return NULL;
+}
+
+static void
+end_task(struct session *session)
+{
+	if (session->task == NULL)
+		return;
+	if (session->task->is_stream)
+		session->service->counters.subscribers--;
+	session->task->free(session->task);
+	session->task = NULL;
+	session->caught_up = false;
+}
+
+void
+session_free(struct session *session)
+{
+	if (session->owed.len > 0)
+		service_commit(session->service);
+	end_task(session);
+	if (session->decoder != NULL)
+		session->transport->free_decoder(session->decoder);
+	session->service->counters.connections--;
+	cn_buf_free(&session->peer.user);
+	cn_buf_free(&session->held);
+	cn_buf_free(&session->out);
+	cn_buf_free(&session->owed);
+	free(session);
+}
+
+void
+session_start(struct session *session, struct task *task)
+{
+	session->task = task;
+	if (task->is_stream) {
+		session->service->counters.subscribers++;
+		session->last_request = true;
+	}
+	if (session->streams_ended)
+		session_end_output(session);
+}
+
+bool
+session_is_streaming(const struct session *session)
+{
+	return session->task != NULL && session->task->is_stream;
+}
+
+static bool
+has_room(const struct session *session)
+{
+	size_t unread = session->out.len + session->unsent;
+
+	/* A subscriber is only a cursor: it gets nothing until it has taken all. */
+	return session_is_streaming(session) ? unread == 0 :
+					       unread < MAX_UNREAD_REPLIES;
+}
+
+static bool
+takes_requests(const struct session *session)
+{
+	return !session->last_request && session->task == NULL && has_room(session) &&
+	    !session->out.failed;
+}
+
+static bool
+task_can_step(const struct session *session)
+{
+	return session->task != NULL && has_room(session) &&
+	    !(session->caught_up &&
+		session->caught_up_to == store_state(session->service->store)->newest);
+}
+
+static void
+feed(struct session *session, struct cn_span *input)
+{
+	while (input->len > 0 && takes_requests(session))
+		session->transport->feed(session, input);
+	if (session->last_request)
+		cn_span_skip(input, input->len);
+}
+
+void
+session_receive(struct session *session, struct cn_span input)
+{
+	if (session->held.len == 0 || session->last_request)
+		feed(session, &input);
+	cn_buf_put(&session->held, input);
+	if (session->held.failed)
+		session->out.failed = true;
+}
+
+static void
+close_conversation(struct session *session)
+{
+	struct cn_fault fault;
+
+	session->last_request = true;
+	if (!session->transport->midway(session->decoder))
+		return;
+	session->service->counters.cut_short++;
+	if (session->stopping)
+		cn_fault_set(&fault, CN_UNAVAILABLE, "the sidecar is shutting down");
+	else
+		cn_fault_set(&fault, CN_BAD_REQUEST,
+		    "the connection closed in the middle of a request");
+	session->manner = (struct manner){ .last = true };
+	session_refuse(session, &fault, NULL);
+}
+
+void
+session_run(struct session *session)
+{
+	if (task_can_step(session)) {
+		enum task_state state = session->task->step(session->task, session);
+
+		session->caught_up = state == TASK_CAUGHT_UP;
+		session->caught_up_to = store_state(session->service->store)->newest;
+		if (state == TASK_DONE)
+			end_task(session);
+	}
+	if (session->held.len > 0) {
+		struct cn_span input = cn_buf_span(&session->held);
+
+		feed(session, &input);
+		cn_buf_drop(&session->held, session->held.len - input.len);
+		if (session->held.len == 0)
+			cn_buf_free(&session->held);
+	}
+	if (session->input_ended && session->held.len == 0 && takes_requests(session))
+		close_conversation(session);
+}
+
+bool
+session_has_work(const struct session *session)
+{
+	return session->owed.len > 0 || task_can_step(session) ||
+	    (takes_requests(session) &&
+		(session->held.len > 0 || session->input_ended));
+}
+
+bool
+session_wants_input(const struct session *session)
+{
+	return !session->input_ended &&
+	    (session->held.len == 0 || session->last_request);
+}
+
+bool
+session_is_finished(const struct session *session)
+{
+	return session->last_request && session->task == NULL && session->owed.len == 0;
+}
+
+void
+session_heartbeat(struct session *session)
+{
+	if (session_is_streaming(session) && has_room(session))
+		session->transport->put_event(&session->out, 0, (struct cn_span){ 0 });
+}
+
+void
+session_end_input(struct session *session)
+{
+	/* A close and a half-close read alike; only a write tells them apart. */
+	session->input_ended = true;
+	session_heartbeat(session);
+}
+
+void
+session_end_output(struct session *session)
+{
+	session->streams_ended = true;
+	if (session_is_streaming(session))
+		end_task(session);
+}
+
+void
+session_stop(struct session *session)
+{
+	session->stopping = session->input_ended = true;
+	session_end_output(session);
+}

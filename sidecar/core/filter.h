@@ -1,0 +1,28 @@
+/* Which rows a reader wants. One implementation serves history and streams. */
+#ifndef SIDECAR_FILTER_H
+#define SIDECAR_FILTER_H
+
+#include "lib/buf.h"
+
+#define FILTER_MAX_ATTRS 16
+
+/* All zeroes matches everything. The filter owns its strings, which may be NULL. */
+struct filter {
+	char *service; /* this and the name are shell patterns */
+	char *name;
+	char *run;
+	unsigned statuses; /* a bit for each enum cn_status; none for any */
+	size_t attr_count;
+	struct {
+		char *key;
+		const char *value; /* in the key's allocation */
+	} attrs[FILTER_MAX_ATTRS];
+	struct cn_buf scratch;
+};
+
+/* If memory runs out the answer is false and `scratch.failed` stays set. */
+bool filter_matches(struct filter *filter, struct cn_span row);
+
+void filter_free(struct filter *filter);
+
+#endif

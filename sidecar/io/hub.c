@@ -1,0 +1,147 @@
+#include "config.h"
+
+#include <sys/resource.h>
+
+#include "lib/contract.h"
+#include "lib/instant.h"
+#include "sidecar/io/connection.h"
+
+#define TICK_MS 1000
+#define STOP_DEADLINE_MS 2000
+
+/* At the descriptor limit libuv drops clients unseen, and SQLite cannot open files. */
+#define SPARE_DESCRIPTORS 32
+
+static void
+stay_awake(uv_idle_t *idle)
+{
+	(void)idle;
+}
+
+static void
+wake_subscribers(struct hub *hub)
+{
+	int64_t newest = store_state(hub->service->store)->newest;
+	struct connection *connection;
+
+	if (newest == hub->announced)
+		return;
+	hub->announced = newest;
+	TAILQ_FOREACH(connection, &hub->subscribers, subscription)
+		connection_wake(connection);
+}
+
+static void
+serve_ready(struct hub *hub)
+{
+	/* One that has more to do goes to the back, and waits for the next turn. */
+	struct connection *last = TAILQ_LAST(&hub->ready, connection_list);
+	struct connection *connection = NULL;
+
+	while (connection != last) {
+		connection = TAILQ_FIRST(&hub->ready);
+		connection_serve(connection);
+	}
+}
+
+static void
+close_own_handles(struct hub *hub)
+{
+	uv_close((uv_handle_t *)&hub->turn_end, NULL);
+	uv_close((uv_handle_t *)&hub->hurry, NULL);
+	uv_close((uv_handle_t *)&hub->tick, NULL);
+}
+
+static void
+on_turn_end(uv_check_t *check)
+{
+	struct hub *hub = check->data;
+	struct service *service = hub->service;
+
+	service->now = cn_now();
+	service_commit(service);
+	wake_subscribers(hub);
+	serve_ready(hub);
+	if (store_sweep_due(service->store))
+		service_sweep(service);
+
+	/* Serving may have committed more. */
+	wake_subscribers(hub);
+	hub->turn++;
+	if (hub->stopping && hub->count == 0)
+		close_own_handles(hub);
+	else if (TAILQ_EMPTY(&hub->ready) && !store_sweep_due(service->store))
+		uv_idle_stop(&hub->hurry);
+	else
+		hub_hurry(hub);
+}
+
+void
+hub_hurry(struct hub *hub)
+{
+	/* This fails only for want of a callback. */
+	(void)uv_idle_start(&hub->hurry, stay_awake);
+}
+
+static void
+on_tick(uv_timer_t *timer)
+{
+	struct hub *hub = timer->data;
+	bool beat = ++hub->ticks % (CN_HEARTBEAT_MS / TICK_MS) == 0;
+	struct connection *next;
+
+	hub->service->now = cn_now();
+	service_tick(hub->service);
+	for (struct connection *at = TAILQ_FIRST(&hub->connections); at != NULL;
+	     at = next) {
+		next = TAILQ_NEXT(at, by_activity);
+		connection_tick(at, beat);
+	}
+	hub_hurry(hub);
+}
+
+static size_t
+connection_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == -1 || limit.rlim_cur > INT32_MAX)
+		return INT32_MAX;
+	return limit.rlim_cur / 2 > SPARE_DESCRIPTORS ?
+	    limit.rlim_cur - SPARE_DESCRIPTORS :
+	    limit.rlim_cur / 2;
+}
+
+int
+hub_start(struct hub *hub, uv_loop_t *loop, struct service *service)
+{
+	hub->loop = loop;
+	hub->service = service;
+	hub->max_count = connection_limit();
+	hub->turn_end.data = hub->tick.data = hub;
+	TAILQ_INIT(&hub->connections);
+	TAILQ_INIT(&hub->ready);
+	TAILQ_INIT(&hub->subscribers);
+
+	int error = uv_check_init(loop, &hub->turn_end);
+	if (error == 0)
+		error = uv_idle_init(loop, &hub->hurry);
+	if (error == 0)
+		error = uv_timer_init(loop, &hub->tick);
+	if (error == 0)
+		error = uv_check_start(&hub->turn_end, on_turn_end);
+	if (error == 0)
+		error = uv_timer_start(&hub->tick, on_tick, 0, TICK_MS);
+	return error;
+}
+
+void
+hub_stop(struct hub *hub)
+{
+	struct connection *connection;
+
+	hub->stopping = true;
+	TAILQ_FOREACH(connection, &hub->connections, by_activity)
+		connection_stop(connection, uv_now(hub->loop) + STOP_DEADLINE_MS);
+	hub_hurry(hub);
+}

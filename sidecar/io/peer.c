@@ -1,0 +1,148 @@
+#include "config.h"
+
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "sidecar/io/peer.h"
+
+#ifdef __linux__
+
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+
+/* The kernel's TCP_LISTEN. */
+#define STATE_LISTENING 10
+
+union endpoint {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+bool
+peer_of_unix(int fd, uid_t *uid)
+{
+	struct ucred credentials;
+	socklen_t len = sizeof(credentials);
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &len) == -1)
+		return false;
+	*uid = credentials.uid;
+	return true;
+}
+
+static void
+copy_endpoint(const union endpoint *endpoint, __be16 *port, __be32 *address)
+{
+	if (endpoint->any.sa_family == AF_INET) {
+		*port = endpoint->v4.sin_port;
+		memcpy(address, &endpoint->v4.sin_addr, sizeof(endpoint->v4.sin_addr));
+	} else {
+		*port = endpoint->v6.sin6_port;
+		memcpy(
+		    address, &endpoint->v6.sin6_addr, sizeof(endpoint->v6.sin6_addr));
+	}
+}
+
+/* Asks the kernel about the socket that is bound to `near` and connected to `far`. */
+static bool
+look_up(
+    const union endpoint *near, const union endpoint *far, struct inet_diag_msg *found)
+{
+	struct {
+		struct nlmsghdr head;
+		struct inet_diag_req_v2 body;
+	} ask = {
+		.head = { sizeof(ask), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0 },
+		.body = { .sdiag_family = (__u8)near->any.sa_family,
+		    .sdiag_protocol = IPPROTO_TCP,
+		    .idiag_states = ~0U,
+		    .id.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } },
+	};
+	struct {
+		struct nlmsghdr head;
+		struct inet_diag_msg body;
+	} answer;
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+	if (fd == -1)
+		return false;
+	copy_endpoint(near, &ask.body.id.idiag_sport, ask.body.id.idiag_src);
+	copy_endpoint(far, &ask.body.id.idiag_dport, ask.body.id.idiag_dst);
+
+	/* The kernel answers during the send, so there is nothing to wait for. */
+	bool answered = send(fd, &ask, sizeof(ask), 0) == (ssize_t)sizeof(ask) &&
+	    recv(fd, &answer, sizeof(answer), MSG_DONTWAIT) ==
+		(ssize_t)sizeof(answer) &&
+	    answer.head.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+	close(fd);
+	if (answered)
+		*found = answer.body;
+	return answered;
+}
+
+bool
+peer_of_tcp(int fd, uid_t *uid)
+{
+	union endpoint ours = { .v6 = { 0 } };
+	union endpoint theirs = { .v6 = { 0 } };
+	socklen_t our_len = sizeof(ours);
+	socklen_t their_len = sizeof(theirs);
+	struct inet_diag_msg found;
+
+	if (getsockname(fd, &ours.any, &our_len) == -1 ||
+	    getpeername(fd, &theirs.any, &their_len) == -1 ||
+	    !look_up(&theirs, &ours, &found))
+		return false;
+
+	/*
+	 * A socket that has been closed has no inode, and its uid reads as root's. One
+	 * that has gone altogether may be mistaken for a listener on the same port.
+	 */
+	*uid = found.idiag_uid;
+	return found.idiag_inode != 0 && found.idiag_state != STATE_LISTENING;
+}
+
+bool
+peer_tcp_supported(int listener)
+{
+	union endpoint ours = { .v6 = { 0 } };
+	union endpoint nobody = { .v6 = { 0 } };
+	socklen_t len = sizeof(ours);
+	struct inet_diag_msg found;
+
+	if (getsockname(listener, &ours.any, &len) == -1)
+		return false;
+	nobody.any.sa_family = ours.any.sa_family;
+	return look_up(&ours, &nobody, &found);
+}
+
+#else
+
+bool
+peer_of_unix(int fd, uid_t *uid)
+{
+	gid_t gid;
+
+	return getpeereid(fd, uid, &gid) == 0;
+}
+
+bool
+peer_of_tcp(int fd, uid_t *uid)
+{
+	(void)fd;
+	(void)uid;
+	return false;
+}
+
+bool
+peer_tcp_supported(int listener)
+{
+	(void)listener;
+	return false;
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* crowsnestd: the sidecar. See crowsnestd(8). */
+#include "config.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/program.h"
+#include "sidecar/core/log.h"
+#include "sidecar/server.h"
+
+#define EXIT_USAGE 2
+
+static bool
+print_about(const struct options *options, struct cn_fault *fault)
+{
+	struct cn_buf text = { 0 };
+
+	if (options->wants_help)
+		options_put_help(&text);
+	else
+		cn_buf_puts(&text, "crowsnestd " PACKAGE_VERSION "\n");
+
+	bool printed = !text.failed && cn_write_all(STDOUT_FILENO, cn_buf_span(&text));
+	if (!printed)
+		cn_fault_set(
+		    fault, CN_UNAVAILABLE, "cannot write: %s", strerror(errno));
+	cn_buf_free(&text);
+	return printed;
+}
+
+static bool
+prepare_process(struct cn_fault *fault)
+{
+	/* Rows hold the output of jobs. */
+	umask(077);
+
+	/* So that "?" in a pattern is one character; without it, it is one byte. */
+	(void)setlocale(LC_CTYPE, "C.UTF-8");
+
+	/* A client that has gone, or a file that may not grow, is an error to handle.
+	 */
+	if (!cn_program_hold_standard_fds() || signal(SIGPIPE, SIG_IGN) == SIG_ERR ||
+	    signal(SIGXFSZ, SIG_IGN) == SIG_ERR)
+		return cn_fail(
+		    fault, CN_UNAVAILABLE, "cannot start: %s", strerror(errno));
+	return true;
+}
+
+int
+main(int argc, char **argv)
+{
+	struct options options;
+	struct cn_fault fault;
+	int status = EXIT_SUCCESS;
+
+	if (!options_parse(&options, argc, argv, &fault))
+		status = EXIT_USAGE;
+	else if (options.wants_help || options.wants_version)
+		status = print_about(&options, &fault) ? EXIT_SUCCESS : EXIT_FAILURE;
+	else if (!prepare_process(&fault) || !server_run(&options, &fault))
+		status = EXIT_FAILURE;
+
+	if (status != EXIT_SUCCESS)
+		log_line("%s", fault.message);
+	if (status == EXIT_USAGE)
+		log_line("see 'crowsnestd --help'");
+	options_free(&options);
+	return status;
+}

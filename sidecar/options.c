@@ -1,0 +1,309 @@
+#include "config.h"
+
+#include <ctype.h>
+#include <grp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/address.h"
+#include "lib/contract.h"
+#include "lib/duration.h"
+#include "lib/program.h"
+#include "sidecar/options.h"
+
+#define MIN_SIZE (128 * CN_KIB)
+
+enum {
+	HOME = 1,
+	SOCKET,
+	HTTP,
+	RING_CAP,
+	KEEP,
+	MAX_SIZE,
+	SYNC,
+	ALLOW_ORIGIN,
+	READ_GROUP,
+	HELP,
+	VERSION_FLAG,
+};
+
+static const struct cn_flag flags[] = {
+	{ HOME, 0, "home", "DIR",
+	    "where to keep everything (~/.local/state/crowsnest)" },
+	{ SOCKET, 0, "socket", "PATH", "the Unix socket (crowsnest.sock in the home)" },
+	{ HTTP, 0, "http", "ADDR:PORT",
+	    "a loopback address for HTTP, or off (localhost:8127)" },
+	{ RING_CAP, 0, "ring-cap", "N", "the rows that GET /sightings gives (100)" },
+	{ KEEP, 0, "keep", "DURATION", "how long history is kept (30d)" },
+	{ MAX_SIZE, 0, "max-size", "SIZE", "how large history may grow (1G)" },
+	{ SYNC, 0, "sync", "LEVEL",
+	    "normal: to disk within a second (the default)\n"
+	    "full: to disk before each acknowledgement" },
+	{ ALLOW_ORIGIN, 0, "allow-origin", "ORIGIN",
+	    "let that site's web pages in; may be repeated" },
+	{ READ_GROUP, 0, "read-group", "GROUP",
+	    "let that group's members read sightings" },
+	{ HELP, 'h', "help", NULL, "show this help" },
+	{ VERSION_FLAG, 'V', "version", NULL, "show the version" },
+	{ 0 },
+};
+
+void
+options_put_help(struct cn_buf *out)
+{
+	cn_buf_puts(out,
+	    "usage: crowsnestd [options]\n\n"
+	    "Receives sightings and keeps them. Runs in the foreground until it gets\n"
+	    "TERM or INT, and logs to standard error.\n\noptions:\n");
+	cn_flags_describe(out, flags);
+	cn_buf_puts(out,
+	    "\nEach option with a value has a variable: CROWSNEST_RING_CAP for --ring-cap.\n"
+	    "\nexamples:\n"
+	    "  crowsnestd &\n"
+	    "  crowsnestd --http off --keep 90d --max-size 200M\n");
+}
+
+static bool
+read_http(struct options *options, struct cn_span text, struct cn_fault *fault)
+{
+	struct cn_span host = { "", 0 };
+	struct cn_span port;
+	int64_t number = CN_HTTP_PORT;
+
+	options->http_off = cn_span_is_nocase(text, "off");
+	if (options->http_off)
+		return true;
+	if (!cn_span_integer(text, 0, UINT16_MAX, &number) &&
+	    !(cn_authority_split(text, &host, &port) &&
+		cn_span_integer(port, 0, UINT16_MAX, &number)))
+		return cn_fail(fault, CN_BAD_REQUEST,
+		    "'%.*s' is not off, a port, or an address like 127.0.0.1:8127",
+		    CN_QUOTE(text));
+	if (host.len > 0 && !access_is_loopback(host))
+		return cn_fail(fault, CN_BAD_REQUEST,
+		    "'%.*s' is not a loopback address; the sidecar serves only this machine",
+		    CN_QUOTE(host));
+
+	/* A name stands for both families; an address fits, being a loopback one. */
+	if (host.len > 0 && isalpha((unsigned char)host.at[0]))
+		host.len = 0;
+	memcpy(options->http_host, host.at, host.len);
+	options->http_host[host.len] = '\0';
+	options->settings.access.http_port = (int)number;
+	return true;
+}
+
+static bool
+read_size(int64_t *bytes, struct cn_span text, struct cn_fault *fault)
+{
+	static const char prefixes[] = "KMGT";
+	char *unit;
+	double size = strtod(text.at, &unit);
+	struct cn_span rest = cn_span_trim(cn_span_of(unit));
+	const char *prefix =
+	    rest.len > 0 ? strchr(prefixes, toupper((unsigned char)rest.at[0])) : NULL;
+
+	if (prefix != NULL) {
+		size *= (double)(INT64_C(1) << 10 * (prefix - prefixes + 1));
+		cn_span_skip(&rest, 1);
+		cn_span_take(&rest, "i");
+	}
+	if (unit == text.at || (rest.len > 0 && !cn_span_is_nocase(rest, "B")))
+		return cn_fail(fault, CN_BAD_REQUEST,
+		    "'%.*s' is not a size: write it like 500M or 1.5G", CN_QUOTE(text));
+	if (!(size >= (double)MIN_SIZE && size <= (double)CN_MAX_INTEGER))
+		return cn_fail(fault, CN_BAD_REQUEST,
+		    "'%.*s' is not between %zuK and 8191T", CN_QUOTE(text),
+		    MIN_SIZE / CN_KIB);
+	*bytes = (int64_t)size;
+	return true;
+}
+
+static bool
+read_keep(int64_t *keep_ms, struct cn_span text, struct cn_fault *fault)
+{
+	double ms;
+
+	if (!cn_duration_parse_with_unit(text, &ms, fault))
+		return false;
+	*keep_ms = (int64_t)ms;
+	return ms >= 1 ||
+	    cn_fail(fault, CN_BAD_REQUEST, "it must be longer than nothing");
+}
+
+static bool
+is_origin(struct cn_span text)
+{
+	struct cn_span scheme = cn_span_split(&text, ':');
+	struct cn_span host;
+	struct cn_span port;
+
+	if (scheme.len == 0 || !cn_span_take(&text, "//"))
+		return false;
+	for (const char *at = scheme.at; at < text.at + text.len; at++) {
+		if (!isalnum((unsigned char)*at) &&
+		    strchr(at < text.at ? "+-.:/" : "-._:[]", *at) == NULL)
+			return false;
+	}
+	return cn_authority_split(text, &host, &port) && host.len > 0;
+}
+
+static bool
+read_origins(struct access_policy *policy, struct cn_span list, struct cn_fault *fault)
+{
+	do {
+		struct cn_span origin = cn_span_trim(cn_span_split(&list, ','));
+
+		/* An address bar adds a slash, which no Origin header has. */
+		if (origin.len > 0 && origin.at[origin.len - 1] == '/')
+			origin.len--;
+		if (!is_origin(origin))
+			return cn_fail(fault, CN_BAD_REQUEST,
+			    "'%.*s' is not an origin like https://example.org:8443",
+			    CN_QUOTE(origin));
+		if (policy->origin_count == ACCESS_MAX_ORIGINS)
+			return cn_fail(fault, CN_BAD_REQUEST,
+			    "at most %d origins are allowed", ACCESS_MAX_ORIGINS);
+
+		char *copy = strndup(origin.at, origin.len);
+		if (copy == NULL)
+			return cn_fail_memory(fault);
+		for (char *at = copy; *at != '\0'; at++)
+			*at = (char)tolower((unsigned char)*at);
+		policy->origins[policy->origin_count++] = copy;
+	} while (list.len > 0);
+	return true;
+}
+
+static bool
+read_group(struct access_policy *policy, const char *name, struct cn_fault *fault)
+{
+	const struct group *group = getgrnam(name);
+	int64_t number = 0;
+
+	if (group == NULL && !cn_span_integer(cn_span_of(name), 0, UINT32_MAX, &number))
+		return cn_fail(
+		    fault, CN_BAD_REQUEST, "there is no group '%.80s'", name);
+	policy->has_read_group = true;
+	policy->read_group = group != NULL ? group->gr_gid : (gid_t)number;
+	return true;
+}
+
+static bool
+apply(struct options *options, int id, const char *value, struct cn_fault *fault)
+{
+	struct service_settings *settings = &options->settings;
+	struct cn_span text = cn_span_trim(cn_span_of(value));
+
+	switch (id) {
+	case HOME:
+		settings->home = value;
+		return true;
+	case SOCKET:
+		settings->socket = value;
+		return true;
+	case HTTP:
+		return read_http(options, text, fault);
+	case RING_CAP:
+		return cn_span_integer(
+			   text, 1, CN_MAX_PAGE_ROWS, &settings->ring_cap) ||
+		    cn_fail(fault, CN_BAD_REQUEST,
+			"'%.*s' is not a whole number from 1 to %d", CN_QUOTE(text),
+			CN_MAX_PAGE_ROWS);
+	case KEEP:
+		return read_keep(&settings->store.keep_ms, text, fault);
+	case MAX_SIZE:
+		return read_size(&settings->store.max_bytes, text, fault);
+	case SYNC:
+		settings->store.sync_full = cn_span_is_nocase(text, "full");
+		return settings->store.sync_full || cn_span_is_nocase(text, "normal") ||
+		    cn_fail(fault, CN_BAD_REQUEST, "'%.*s' is not normal or full",
+			CN_QUOTE(text));
+	case ALLOW_ORIGIN:
+		return read_origins(&settings->access, text, fault);
+	case READ_GROUP:
+		return read_group(&settings->access, value, fault);
+	case HELP:
+		options->wants_help = true;
+		return true;
+	default:
+		options->wants_version = true;
+		return true;
+	}
+}
+
+static bool
+read_flags(struct options *options, struct cn_flags *walk, unsigned *given,
+    struct cn_fault *fault)
+{
+	for (int id; (id = cn_flags_next(walk, fault)) != CN_FLAGS_END;
+	     *given |= 1U << id) {
+		if (id == CN_FLAGS_BAD)
+			return false;
+		if (id == CN_FLAGS_OPERAND)
+			return cn_fail(fault, CN_BAD_REQUEST,
+			    "unexpected argument '%.80s'", walk->value);
+		if (!apply(options, id, walk->value, fault)) {
+			cn_fault_prefix(fault, "--%s: ", walk->flag->name);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool
+read_variables(struct options *options, unsigned given, struct cn_fault *fault)
+{
+	for (const struct cn_flag *flag = flags; flag->name != NULL; flag++) {
+		char variable[64] = "CROWSNEST_";
+		char *end = strchr(variable, '\0');
+
+		for (const char *at = flag->name; *at != '\0'; at++)
+			*end++ = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+
+		const char *value = cn_getenv(variable);
+		if (value == NULL || flag->argument == NULL || (given & 1U << flag->id))
+			continue;
+		if (!apply(options, flag->id, value, fault)) {
+			cn_fault_prefix(fault, "%s: ", variable);
+			return false;
+		}
+	}
+	return true;
+}
+
+bool
+options_parse(struct options *options, int argc, char **argv, struct cn_fault *fault)
+{
+	struct service_settings *settings = &options->settings;
+	struct cn_flags walk = { .argc = argc, .argv = argv, .tables = { flags } };
+	unsigned given = 0;
+
+	*options = (struct options){ 0 };
+	settings->ring_cap = 100;
+	settings->store.keep_ms = 30 * (int64_t)CN_DAY;
+	settings->store.max_bytes = 1024 * (int64_t)CN_MIB;
+	settings->access.owner = geteuid();
+	settings->access.http_port = CN_HTTP_PORT;
+
+	if (!read_flags(options, &walk, &given, fault))
+		return false;
+	if (options->wants_help || options->wants_version)
+		return true;
+	if (!read_variables(options, given, fault) ||
+	    !cn_path_home(&options->home, settings->home, fault) ||
+	    !cn_path_socket(&options->socket, settings->socket, settings->home, fault))
+		return false;
+	settings->home = cn_buf_string(&options->home);
+	settings->socket = options->socket.sun_path;
+	return gethostname(settings->host, sizeof(settings->host) - 1) == 0 ||
+	    cn_fail(fault, CN_UNAVAILABLE, "cannot learn this machine's name");
+}
+
+void
+options_free(struct options *options)
+{
+	for (size_t i = 0; i < options->settings.access.origin_count; i++)
+		free(options->settings.access.origins[i]);
+	cn_buf_free(&options->home);
+}

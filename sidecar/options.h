@@ -1,0 +1,27 @@
+/* crowsnestd's flags, and the variables that stand in for them. */
+#ifndef SIDECAR_OPTIONS_H
+#define SIDECAR_OPTIONS_H
+
+#include <netinet/in.h>
+#include <sys/un.h>
+
+#include "sidecar/api/service.h"
+
+struct options {
+	struct service_settings settings;
+	struct cn_buf home;
+	struct sockaddr_un socket;
+	bool http_off;
+	char http_host[INET6_ADDRSTRLEN]; /* empty for both loopback addresses */
+	bool wants_help;
+	bool wants_version;
+};
+
+/* Fails with a message that names the flag or variable. Free the options either way. */
+bool options_parse(
+    struct options *options, int argc, char **argv, struct cn_fault *fault);
+void options_free(struct options *options);
+
+void options_put_help(struct cn_buf *out);
+
+#endif
