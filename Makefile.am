@@ -1,0 +1,126 @@
+AM_CPPFLAGS = -I$(top_srcdir) $(JSONC_CFLAGS) $(UV_CFLAGS) $(SQLITE_CFLAGS) \
+	$(LLHTTP_CFLAGS)
+AM_CFLAGS = -std=c11 $(WARNING_CFLAGS)
+
+bin_PROGRAMS = sidecar/crowsnestd cnctl/cnctl
+lib_LTLIBRARIES = lib/libcrowsnest.la
+include_HEADERS = lib/crowsnest.h
+pkgconfig_DATA = lib/crowsnest.pc
+dist_man_MANS = man/cnctl.1 man/crowsnest.3 man/crowsnest-protocol.7 man/crowsnestd.8
+dist_doc_DATA = README.md
+
+# The programs link our code statically, and so run without ldconfig.
+noinst_LTLIBRARIES = lib/libcn.la lib/libprogram.la
+noinst_LIBRARIES = sidecar/libsidecar.a
+
+lib_libcn_la_SOURCES = \
+	lib/address.c lib/address.h \
+	lib/body.c lib/body.h \
+	lib/buf.c lib/buf.h \
+	lib/client.c lib/client.h \
+	lib/contract.h \
+	lib/duration.c lib/duration.h \
+	lib/exchange.c lib/exchange.h \
+	lib/fault.c lib/fault.h \
+	lib/frame.c lib/frame.h \
+	lib/instant.c lib/instant.h \
+	lib/link.c lib/link.h \
+	lib/paths.c lib/paths.h \
+	lib/report.c lib/report.h \
+	lib/response.c lib/response.h \
+	lib/scan.c lib/scan.h \
+	lib/sighting.c lib/sighting.h \
+	lib/text.c lib/text.h \
+	lib/token.c lib/token.h \
+	lib/tree.c lib/tree.h
+lib_libcn_la_LIBADD = $(JSONC_LIBS)
+
+lib_libprogram_la_SOURCES = lib/program.c lib/program.h
+
+lib_libcrowsnest_la_SOURCES = lib/crowsnest.c
+lib_libcrowsnest_la_LIBADD = lib/libcn.la
+lib_libcrowsnest_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^crowsnest_'
+
+# All of the sidecar that does no socket I/O, which the tests link as well.
+sidecar_libsidecar_a_SOURCES = \
+	sidecar/api/access.c sidecar/api/access.h \
+	sidecar/api/answer.c \
+	sidecar/api/framed.c \
+	sidecar/api/http.c \
+	sidecar/api/http_decoder.c sidecar/api/http_decoder.h \
+	sidecar/api/info.c \
+	sidecar/api/page.c \
+	sidecar/api/query.c sidecar/api/query.h \
+	sidecar/api/routes.c sidecar/api/routes.h \
+	sidecar/api/service.c sidecar/api/service.h \
+	sidecar/api/session.c sidecar/api/session.h \
+	sidecar/api/stream.c \
+	sidecar/api/transport.h \
+	sidecar/core/filter.c sidecar/core/filter.h \
+	sidecar/core/ingest.c sidecar/core/ingest.h \
+	sidecar/core/log.c sidecar/core/log.h \
+	sidecar/core/schema.c sidecar/core/schema.h \
+	sidecar/core/store.c sidecar/core/store.h sidecar/core/store_private.h \
+	sidecar/core/store_trim.c \
+	sidecar/core/store_walk.c \
+	sidecar/home.c sidecar/home.h \
+	sidecar/options.c sidecar/options.h
+nodist_sidecar_libsidecar_a_SOURCES = generated/openapi.c
+SIDECAR_LDADD = sidecar/libsidecar.a lib/libprogram.la lib/libcn.la $(SQLITE_LIBS) \
+	$(LLHTTP_LIBS)
+
+sidecar_crowsnestd_SOURCES = \
+	sidecar/io/connection.c sidecar/io/connection.h \
+	sidecar/io/hub.c sidecar/io/hub.h \
+	sidecar/io/listener.c sidecar/io/listener.h \
+	sidecar/io/peer.c sidecar/io/peer.h \
+	sidecar/main.c \
+	sidecar/server.c sidecar/server.h
+sidecar_crowsnestd_LDADD = $(SIDECAR_LDADD) $(UV_LIBS)
+
+cnctl_cnctl_SOURCES = \
+	cnctl/batch.c cnctl/batch.h \
+	cnctl/cmd_clear.c \
+	cnctl/cmd_emit.c \
+	cnctl/cmd_info.c \
+	cnctl/cmd_log.c \
+	cnctl/cmd_tail.c \
+	cnctl/cnctl.c cnctl/cnctl.h \
+	cnctl/main.c \
+	cnctl/selection.c cnctl/selection.h \
+	cnctl/style.c cnctl/style.h \
+	cnctl/table.c cnctl/table.h \
+	cnctl/viewer.c cnctl/viewer.h
+cnctl_cnctl_LDADD = lib/libprogram.la lib/libcn.la
+
+CLEANFILES = generated/openapi.c
+generated/openapi.c: sidecar/api/openapi.json build-aux/embed
+	$(AM_V_GEN)$(MKDIR_P) generated && $(SHELL) $(srcdir)/build-aux/embed \
+	    openapi_json sidecar/api/routes.h $(srcdir)/sidecar/api/openapi.json >$@.new && \
+	    mv $@.new $@
+
+if COMPILE_LLHTTP
+# Strict mode is what makes llhttp 8 refuse a bad end of a chunk. Its warnings are
+# not ours to mend.
+LLHTTP_COPIES = generated/api.c generated/http.c generated/llhttp.c
+noinst_LIBRARIES += generated/libllhttp.a
+nodist_generated_libllhttp_a_SOURCES = $(LLHTTP_COPIES)
+generated_libllhttp_a_CFLAGS = -DLLHTTP_STRICT_MODE=1 -w
+SIDECAR_LDADD += generated/libllhttp.a
+CLEANFILES += $(LLHTTP_COPIES)
+$(LLHTTP_COPIES):
+	$(AM_V_GEN)$(MKDIR_P) generated && cp $(LLHTTP_SOURCE)/$(@F) $@
+endif
+
+EXTRA_DIST = CONTRIBUTING.md bootstrap build-aux/embed build-aux/lint docs \
+	sidecar/api/openapi.json
+
+dist-hook:
+	if test -f $(srcdir)/configure.gen; then \
+	    rm -f $(distdir)/configure && cp $(srcdir)/configure.gen $(distdir)/configure; \
+	fi
+
+uninstall-hook:
+	-rmdir '$(DESTDIR)$(docdir)'
+
+include tests/local.am

@@ -1,0 +1,103 @@
+/* What cnctl's commands share. Each lives in a cmd_*.c, behind the table in main.c. */
+#ifndef CNCTL_H
+#define CNCTL_H
+
+#include "lib/client.h"
+#include "lib/program.h"
+
+enum exit_status {
+	EXIT_DONE = 0,
+	EXIT_REFUSED = 1,
+	EXIT_USAGE = 2,
+	EXIT_UNREACHABLE = 3,
+};
+
+/* The flags that main.c deals with. A command's own begin at FLAG_OWN. */
+enum {
+	FLAG_SOCKET = 1,
+	FLAG_HOME,
+	FLAG_URL,
+	FLAG_DEADLINE,
+	FLAG_HELP,
+	FLAG_VERSION,
+	FLAG_JSON,
+	FLAG_COLOR,
+	FLAG_OWN,
+};
+
+/* A command's own flag, or an operand, whose id is CN_FLAGS_OPERAND. */
+struct argument {
+	int id;
+	const char *name;
+	const char *value;
+};
+
+struct cnctl {
+	const struct command *command;
+	struct argument *arguments;
+	size_t argument_count;
+	struct cn_address address;
+	const char *address_flag; /* the flag that chose the address, or NULL */
+	int64_t deadline_ms;	  /* 0 unless the user chose one */
+	bool json;
+	bool color;
+};
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *usage;
+	const char *description;
+	const char *examples;
+	const struct cn_flag *flags[2];
+	bool takes_operands;
+	bool reads; /* takes --json and --color */
+	enum exit_status (*run)(struct cnctl *ctl);
+};
+
+extern const struct command cmd_emit;
+extern const struct command cmd_tail;
+extern const struct command cmd_log;
+extern const struct command cmd_clear;
+extern const struct command cmd_info;
+
+/* How long a person will wait for an answer; a job gets CN_REPORT_DEADLINE_MS. */
+#define INTERACTIVE_DEADLINE_MS 5000
+
+/* When a call that starts now must end: after --deadline, or else `default_ms`. */
+int64_t cnctl_deadline(const struct cnctl *ctl, int64_t default_ms);
+
+/* Makes a call with no body, as cn_client_call does, for a person who is waiting. */
+struct json_object *cnctl_call(const struct cnctl *ctl, const char *method,
+    const char *target, struct cn_fault *fault);
+
+/*
+ * Reads a time as cn_instant_parse does, but refuses a number that looks like
+ * seconds, or is below `least` and so probably lacks a unit.
+ */
+bool cnctl_parse_instant(
+    const char *text, int64_t least, int64_t *instant, struct cn_fault *fault);
+
+/* Writes a line to standard error, with control characters escaped. */
+void say(const char *format, ...) CN_PRINTF(1, 2);
+
+/* These say what went wrong, and what to do about it, and return the exit status. */
+enum exit_status fail_usage(const struct cnctl *ctl, const struct cn_fault *fault);
+enum exit_status fail_argument(
+    const struct cnctl *ctl, const struct argument *argument, struct cn_fault *fault);
+enum exit_status fail_call(const struct cnctl *ctl, const struct cn_fault *fault);
+enum exit_status fail_memory(void);
+
+/*
+ * Writes the buffer to standard output, and empties it. False if nothing more should
+ * be written; `status` is then how to exit. A reader that has left is no failure.
+ */
+bool print(struct cn_buf *text, enum exit_status *status);
+
+/* Prints a command's whole output, and frees it. */
+enum exit_status print_last(struct cn_buf *text);
+
+/* Prints a tree on one line, and releases it. */
+enum exit_status print_tree(struct json_object *tree);
+
+#endif

@@ -1,0 +1,269 @@
+/* cnctl: the command table, and the flags that all commands take. See cnctl(1). */
+#include "config.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cnctl/cnctl.h"
+#include "lib/duration.h"
+
+static const struct command *const commands[] = { &cmd_emit, &cmd_tail, &cmd_log,
+	&cmd_clear, &cmd_info };
+
+static const struct cn_flag common_flags[] = {
+	{ FLAG_SOCKET, 0, "socket", "PATH", "reach the sidecar at this socket" },
+	{ FLAG_HOME, 0, "home", "DIR", "reach the sidecar that has this home" },
+	{ FLAG_URL, 0, "url", "URL", "reach the sidecar over HTTP" },
+	{ FLAG_DEADLINE, 0, "deadline", "DURATION", "how long to wait for an answer" },
+	{ FLAG_HELP, 'h', "help", NULL, "show this help" },
+	{ FLAG_VERSION, 'V', "version", NULL, "show the version" },
+	{ 0 },
+};
+
+static const struct cn_flag reading_flags[] = {
+	{ FLAG_JSON, 0, "json", NULL, "print JSON, one value a line" },
+	{ FLAG_COLOR, 0, "color", "WHEN", "auto, always or never" },
+	{ 0 },
+};
+
+/* What the command line asks of main itself. */
+struct wishes {
+	struct argument address;
+	bool help;
+	bool version;
+};
+
+static void
+put_overview(struct cn_buf *out)
+{
+	cn_buf_puts(out,
+	    "usage: cnctl COMMAND [options]\n\n"
+	    "Reports sightings to the crowsnest sidecar, and reads them back.\n\n"
+	    "commands:\n");
+	for (size_t i = 0; i < CN_COUNT(commands); i++)
+		cn_buf_printf(
+		    out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	cn_buf_puts(out, "\noptions:\n");
+	cn_flags_describe(out, common_flags);
+	cn_buf_puts(out,
+	    "\nexamples:\n"
+	    "  cnctl emit backup --status ok --duration 2m30s size=1.2G\n"
+	    "  cnctl tail\n"
+	    "  cnctl emit --help\n");
+}
+
+static size_t
+list_flags(const struct command *command, const struct cn_flag **tables)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < CN_COUNT(command->flags) && command->flags[i] != NULL;
+	     i++)
+		tables[count++] = command->flags[i];
+	if (command->reads)
+		tables[count++] = reading_flags;
+	tables[count++] = common_flags;
+	return count;
+}
+
+static void
+put_help(struct cn_buf *out, const struct command *command)
+{
+	const struct cn_flag *tables[CN_MAX_FLAG_TABLES];
+	size_t count = list_flags(command, tables);
+
+	cn_buf_printf(out, "usage: cnctl %s %s\n\n%s\n\noptions:\n", command->name,
+	    command->usage, command->description);
+	for (size_t i = 0; i < count; i++)
+		cn_flags_describe(out, tables[i]);
+	cn_buf_printf(out, "\nexamples:\n%s", command->examples);
+}
+
+static bool
+choose_command(struct cnctl *ctl, struct cn_flags *walk, struct wishes *wishes,
+    struct cn_fault *fault)
+{
+	if (strcmp(walk->value, "help") == 0) {
+		wishes->help = true;
+		return true;
+	}
+	for (size_t i = 0; i < CN_COUNT(commands); i++) {
+		if (strcmp(walk->value, commands[i]->name) == 0) {
+			ctl->command = commands[i];
+			list_flags(ctl->command, walk->tables);
+			return true;
+		}
+	}
+	return cn_fail(fault, CN_BAD_REQUEST, "unknown command '%.80s'", walk->value);
+}
+
+static bool
+read_deadline(
+    struct cnctl *ctl, const char *source, const char *text, struct cn_fault *fault)
+{
+	double ms;
+
+	if (cn_duration_parse(cn_span_of(text), &ms, fault) &&
+	    (ms >= 1 || cn_fail(fault, CN_BAD_REQUEST, "it must be at least 1ms"))) {
+		ctl->deadline_ms = (int64_t)ms;
+		return true;
+	}
+	cn_fault_prefix(fault, "%s: ", source);
+	return false;
+}
+
+static bool
+terminal_wants_color(void)
+{
+	const char *term = cn_getenv("TERM");
+
+	return cn_getenv("NO_COLOR") == NULL && term != NULL &&
+	    strcmp(term, "dumb") != 0 && isatty(STDOUT_FILENO);
+}
+
+static bool
+read_color(struct cnctl *ctl, const char *when, struct cn_fault *fault)
+{
+	bool automatic = strcmp(when, "auto") == 0;
+
+	ctl->color = automatic ? terminal_wants_color() : strcmp(when, "always") == 0;
+	return automatic || ctl->color || strcmp(when, "never") == 0 ||
+	    cn_fail(fault, CN_BAD_REQUEST,
+		"--color: '%.80s' is not auto, always or never", when);
+}
+
+static bool
+keep_argument(struct cnctl *ctl, struct argument argument)
+{
+	struct argument *grown =
+	    realloc(ctl->arguments, (ctl->argument_count + 1) * sizeof(*grown));
+
+	if (grown == NULL)
+		return false;
+	grown[ctl->argument_count++] = argument;
+	ctl->arguments = grown;
+	return true;
+}
+
+static bool
+take_argument(struct cnctl *ctl, struct wishes *wishes, struct argument argument,
+    struct cn_fault *fault)
+{
+	switch (argument.id) {
+	case FLAG_SOCKET:
+	case FLAG_HOME:
+	case FLAG_URL:
+		if (wishes->address.id != 0 && wishes->address.id != argument.id)
+			return cn_fail(fault, CN_BAD_REQUEST,
+			    "give --%s or --%s, not both", wishes->address.name,
+			    argument.name);
+		wishes->address = argument;
+		return true;
+	case FLAG_DEADLINE:
+		return read_deadline(ctl, "--deadline", argument.value, fault);
+	case FLAG_COLOR:
+		return read_color(ctl, argument.value, fault);
+	case FLAG_JSON:
+		ctl->json = true;
+		return true;
+	case FLAG_HELP:
+		wishes->help = true;
+		return true;
+	case FLAG_VERSION:
+		wishes->version = true;
+		return true;
+	default:
+		return keep_argument(ctl, argument) || cn_fail_memory(fault);
+	}
+}
+
+static bool
+read_command_line(struct cnctl *ctl, struct cn_flags *walk, struct wishes *wishes,
+    struct cn_fault *fault)
+{
+	for (int id; (id = cn_flags_next(walk, fault)) != CN_FLAGS_END;) {
+		struct argument argument = { id, id > 0 ? walk->flag->name : NULL,
+			walk->value };
+		bool ok;
+
+		if (id == CN_FLAGS_BAD)
+			ok = false;
+		else if (id == CN_FLAGS_OPERAND && ctl->command == NULL)
+			ok = choose_command(ctl, walk, wishes, fault);
+		else if (id == CN_FLAGS_OPERAND && !ctl->command->takes_operands)
+			ok = cn_fail(fault, CN_BAD_REQUEST,
+			    "unexpected argument '%.80s'", walk->value);
+		else
+			ok = take_argument(ctl, wishes, argument, fault);
+		if (!ok)
+			return false;
+	}
+	return true;
+}
+
+static bool
+find_sidecar(struct cnctl *ctl, const struct argument *given, struct cn_fault *fault)
+{
+	const char *deadline = cn_getenv("CROWSNEST_DEADLINE");
+
+	if (ctl->deadline_ms == 0 && deadline != NULL &&
+	    !read_deadline(ctl, "CROWSNEST_DEADLINE", deadline, fault))
+		return false;
+	ctl->address_flag = given->name;
+	switch (given->id) {
+	case FLAG_SOCKET:
+		return cn_address_of_socket(&ctl->address, given->value, fault);
+	case FLAG_HOME:
+		return cn_address_of_home(&ctl->address, given->value, fault);
+	case FLAG_URL:
+		return cn_address_of_url(&ctl->address, given->value, fault);
+	default:
+		return cn_address_find(&ctl->address, fault);
+	}
+}
+
+static enum exit_status
+dispatch(struct cnctl *ctl, int argc, char **argv)
+{
+	struct cn_flags walk = {
+		.argc = argc, .argv = argv, .tables = { common_flags }
+	};
+	struct wishes wishes = { 0 };
+	struct cn_buf text = { 0 };
+	struct cn_fault fault;
+
+	if (!read_command_line(ctl, &walk, &wishes, &fault))
+		return fail_usage(ctl, &fault);
+	if (wishes.version) {
+		cn_buf_puts(&text, "cnctl " PACKAGE_VERSION "\n");
+	} else if (ctl->command == NULL) {
+		put_overview(&text);
+	} else if (wishes.help) {
+		put_help(&text, ctl->command);
+	} else {
+		return find_sidecar(ctl, &wishes.address, &fault) ?
+		    ctl->command->run(ctl) :
+		    fail_usage(ctl, &fault);
+	}
+	if (wishes.version || wishes.help)
+		return print_last(&text);
+	(void)cn_write_all(STDERR_FILENO, cn_buf_span(&text));
+	cn_buf_free(&text);
+	return EXIT_USAGE;
+}
+
+int
+main(int argc, char **argv)
+{
+	struct cnctl ctl = { 0 };
+
+	if (argc < 1 || !cn_program_hold_standard_fds() ||
+	    signal(SIGPIPE, SIG_IGN) == SIG_ERR)
+		return EXIT_REFUSED;
+	ctl.color = terminal_wants_color();
+
+	enum exit_status status = dispatch(&ctl, argc, argv);
+	free(ctl.arguments);
+	return (int)status;
+}

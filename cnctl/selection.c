@@ -1,0 +1,94 @@
+#include "config.h"
+
+#include <inttypes.h>
+
+#include "cnctl/selection.h"
+#include "lib/contract.h"
+#include "lib/text.h"
+
+/* "--since 30" means some time ago, not the first moments of 1970. */
+#define LEAST_BARE_INSTANT 1000000
+
+enum {
+	LINES = FLAG_OWN,
+	ALL,
+	FILTER,
+	SINCE,
+	UNTIL
+};
+
+/* A filter's flag has the name of its query parameter. */
+const struct cn_flag selection_flags[] = {
+	{ LINES, 'n', "lines", "N", "start with the newest N that match" },
+	{ ALL, 0, "all", NULL, "start with the oldest that matches" },
+	{ FILTER, 0, "service", "PATTERN", "only services that match a shell pattern" },
+	{ FILTER, 0, "name", "PATTERN", "only names that match a shell pattern" },
+	{ FILTER, 0, "status", "STATUS",
+	    "only ok, error or unknown; commas join several" },
+	{ FILTER, 0, "run", "ID", "only that run" },
+	{ FILTER, 0, "attr", "KEY=VALUE",
+	    "only those with that attribute; may be repeated" },
+	{ SINCE, 0, "since", "TIME", "from then: 2h, yesterday, '2026-12-25 14:00'" },
+	{ UNTIL, 0, "until", "TIME", "up to then" },
+	{ 0 },
+};
+
+/* emit stores U+FFFD for bad bytes, so the same argument must find it again. */
+static void
+add_filter(struct cn_buf *filters, const struct argument *argument)
+{
+	struct cn_buf repaired = { 0 };
+
+	cn_text_repair(&repaired, cn_span_of(argument->value));
+	cn_buf_printf(filters, "&%s=", argument->name);
+	cn_url_encode(filters, cn_buf_span(&repaired));
+	if (repaired.failed)
+		filters->failed = true;
+	cn_buf_free(&repaired);
+}
+
+static bool
+read_argument(struct selection *selection, const struct argument *argument,
+    struct cn_fault *fault)
+{
+	int64_t instant;
+
+	switch (argument->id) {
+	case LINES:
+		selection->last_given = true;
+		return cn_span_integer(cn_span_trim(cn_span_of(argument->value)), 0,
+			   CN_MAX_INTEGER, &selection->last) ||
+		    cn_fail(fault, CN_BAD_REQUEST, "'%.80s' is not a whole number",
+			argument->value);
+	case ALL:
+		selection->last_given = true;
+		selection->last = SELECTION_ALL;
+		return true;
+	case FILTER:
+		add_filter(&selection->filters, argument);
+		return true;
+	default:
+		/* Read here, in the user's time zone rather than the sidecar's. */
+		if (!cnctl_parse_instant(
+			argument->value, LEAST_BARE_INSTANT, &instant, fault))
+			return false;
+		if (argument->id == UNTIL)
+			selection->until = instant;
+		cn_buf_printf(
+		    &selection->filters, "&%s=%" PRId64, argument->name, instant);
+		return true;
+	}
+}
+
+enum exit_status
+selection_read(struct selection *selection, const struct cnctl *ctl)
+{
+	struct cn_fault fault;
+
+	selection->until = INT64_MAX;
+	for (size_t i = 0; i < ctl->argument_count; i++) {
+		if (!read_argument(selection, &ctl->arguments[i], &fault))
+			return fail_argument(ctl, &ctl->arguments[i], &fault);
+	}
+	return selection->filters.failed ? fail_memory() : EXIT_DONE;
+}
