@@ -123,4 +123,8 @@ dist-hook:
 uninstall-hook:
 	-rmdir '$(DESTDIR)$(docdir)'
 
+print-compile-flags:
+	@echo '$(AM_CPPFLAGS) $(AM_CFLAGS)'
+.PHONY: print-compile-flags
+
 include tests/local.am

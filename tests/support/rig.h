@@ -1,0 +1,56 @@
+/*
+ * The real sidecar less its sockets and its clock: a store in a scratch folder, the
+ * service, and sessions driven by hand. A rig that cannot be set up aborts.
+ */
+#ifndef TEST_RIG_H
+#define TEST_RIG_H
+
+#include "sidecar/api/session.h"
+
+#define RIG_START INT64_C(1800000000000)
+#define RIG_OWNER 1000
+
+struct rig {
+	char home[512];
+	char database[560];
+	struct service_settings settings;
+	struct service service; /* its store is NULL while the rig is stopped */
+	struct cn_buf reply;
+};
+
+/* Makes a scratch home and default settings, which may be changed before starting. */
+struct rig *rig_new(void);
+void rig_free(struct rig *rig);
+
+void rig_start(struct rig *rig);
+void rig_stop(struct rig *rig);
+
+/* Stops, leaving the files as kill -9 would at this moment. */
+void rig_crash(struct rig *rig);
+
+/* Commits and runs a session until it has nothing to do, as the loop would. */
+void rig_settle(struct rig *rig, struct session *session);
+
+/* Runs retention until it has nothing to do. */
+void rig_sweep(struct rig *rig);
+
+/* Moves a session's output to `lines`: each frame's payload, then a line end. */
+void rig_take_frames(struct session *session, struct cn_buf *lines);
+
+/* Sends one frame on a new session, and returns what came back, a frame a line. */
+const char *rig_ask_as(struct rig *rig, uid_t uid, struct cn_span payload);
+const char *rig_ask(struct rig *rig, const char *format, ...) CN_PRINTF(2, 3);
+
+/* cmocka fixtures, for a started rig. */
+int rig_setup(void **state);
+int rig_teardown(void **state);
+#define rig_test(test) cmocka_unit_test_setup_teardown(test, rig_setup, rig_teardown)
+
+/* Files. Reading a missing one gives false. */
+bool read_file(const char *path, struct cn_buf *bytes);
+void write_file(const char *path, struct cn_span bytes);
+
+/* Ends the process, for a failure of the test's own machinery. */
+void require(bool condition, const char *what);
+
+#endif

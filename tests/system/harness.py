@@ -1,0 +1,291 @@
+"""Driving the real programs from outside: processes, frames and HTTP."""
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import select
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD_DIR", SOURCE)).resolve()
+CNCTL = str(BUILD / "cnctl/cnctl")
+CROWSNESTD = str(BUILD / "sidecar/crowsnestd")
+
+# Nothing is expected to take this long: it only turns a hang into a failure.
+PATIENCE = 60
+MIB = 1 << 20
+SANITIZER_OPTIONS = {k: v for k, v in os.environ.items() if k.endswith("SAN_OPTIONS")}
+
+
+def lacking(what):
+    """Skips a test that this machine cannot run. CI must be able to run them all."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+def need(tool):
+    return shutil.which(tool) or lacking(tool)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
+    return result
+
+
+def sighting(name="j", **fields):
+    return {"name": name, "service": "s", "duration": 12, "status": "ok", **fields}
+
+
+def encode(body):
+    if isinstance(body, bytes):
+        return body
+    return (body if isinstance(body, str) else json.dumps(body)).encode()
+
+
+def strict_json(text):
+    def refuse(word):
+        raise AssertionError(f"{word} is not JSON")
+
+    return json.loads(text.decode() if isinstance(text, bytes) else text, parse_constant=refuse)
+
+
+def names(rows):
+    return [row["name"] for row in rows]
+
+
+def frame(payload):
+    payload = encode(payload)
+    return struct.pack(">I", len(payload)) + payload
+
+
+class Connection:
+    """A raw connection to either transport."""
+
+    def __init__(self, address):
+        family = socket.AF_UNIX if isinstance(address, str) else socket.AF_INET
+        self.socket = socket.socket(family)
+        self.socket.settimeout(PATIENCE)
+        self.file = self.socket.makefile("rb")
+        self.send = self.socket.sendall
+        try:
+            self.socket.connect(address)
+        except OSError:
+            self.close()
+            raise
+
+    def close(self):
+        self.file.close()
+        self.socket.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def frame(self):
+        """The next payload, or None at a clean close."""
+        prefix = self.file.read(4)
+        if not prefix:
+            return None
+        length = struct.unpack(">I", prefix)[0]
+        payload = self.file.read(length)
+        assert len(payload) == length
+        return payload
+
+    def response(self, has_body=True):
+        status = int(self.file.readline().split()[1])
+        headers = http.client.parse_headers(self.file)
+        length = int(headers.get("Content-Length", 0)) if has_body else 0
+        return Reply(status, self.file.read(length), headers)
+
+
+class Reply:
+    def __init__(self, status, raw, headers=None):
+        self.status, self.raw, self.headers = status, raw, headers
+
+    @property
+    def json(self):
+        return strict_json(self.raw)
+
+    @property
+    def code(self):
+        assert self.json["ok"] is False
+        return self.json["error"]["code"]
+
+
+class Process:
+    """A program whose output is read as it comes."""
+
+    def __init__(self, argv, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.popen = subprocess.Popen(argv, bufsize=0, **{**pipes, **options})
+        self.pending = {self.popen.stdout: b"", self.popen.stderr: b""}
+        self.signal = self.popen.send_signal
+
+    def _line(self, pipe):
+        while b"\n" not in self.pending[pipe]:
+            assert select.select([pipe], [], [], PATIENCE)[0], "no output came"
+            piece = pipe.read(4096)
+            assert piece, f"the output ended: {self.pending[pipe]!r}"
+            self.pending[pipe] += piece
+        line, self.pending[pipe] = self.pending[pipe].split(b"\n", 1)
+        return line.decode()
+
+    def line(self):
+        return self._line(self.popen.stdout)
+
+    def error_line(self):
+        return self._line(self.popen.stderr)
+
+    def row(self):
+        return strict_json(self.line())
+
+    def wait(self):
+        return self.popen.wait(PATIENCE)
+
+    def close(self):
+        self.popen.kill()
+        with self.popen:
+            pass
+
+
+class Sidecar:
+    """crowsnestd in a scratch home, on a free port, and cnctl pointed at it."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.home = self.folder / "home"
+        self.socket = str(self.home / "crowsnest.sock")
+        self.database = self.home / "sightings.db"
+        self.log_path = self.folder / "log"
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "CROWSNEST_HOME": str(self.home),
+            "CROWSNEST_HTTP": "127.0.0.1:0",
+            "CROWSNEST_DEADLINE": f"{PATIENCE}s",
+            "TZ": "UTC",
+            **SANITIZER_OPTIONS,
+        }
+        self.process = None
+        self.port = None
+        self.children = []
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def start(self, *flags, wrapper=(), **env):
+        with open(self.log_path, "wb") as log:
+            self.process = subprocess.Popen(
+                [*wrapper, CROWSNESTD, *flags], env={**self.env, **env}, stderr=log
+            )
+        wait_for(lambda: ": listening on" in self.log or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        port = re.search(r"http://127\.0\.0\.1:(\d+)", self.log)
+        self.port = port and int(port[1])
+        return self
+
+    def stop(self, number=signal.SIGTERM):
+        process, self.process = self.process, None
+        process.send_signal(number)
+        process.send_signal(signal.SIGCONT)
+        try:
+            status = process.wait(PATIENCE)
+        finally:
+            process.kill()
+        assert status == (-number if number == signal.SIGKILL else 0), self.log
+
+    def restart(self, number=signal.SIGTERM, *flags):
+        self.stop(number)
+        self.start("--http", f"127.0.0.1:{self.port}", *flags)
+
+    def close(self):
+        for child in self.children:
+            child.close()
+        if self.process:
+            self.stop()
+
+    def run(self, argv, status=0, env=None, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("stdout", subprocess.PIPE)
+        env = {**self.env, **(env or {})}
+        done = subprocess.run(
+            argv, stderr=subprocess.PIPE, timeout=PATIENCE, encoding="utf-8",
+            env={key: value for key, value in env.items() if value is not None}, **options,
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def cnctl(self, *arguments, **options):
+        return self.run([CNCTL, *arguments], **options)
+
+    def refusal(self, *flags, status=1, **options):
+        """What crowsnestd says when it will not start."""
+        return self.run([CROWSNESTD, *flags], status=status, **options).stderr
+
+    def spawn(self, *arguments, **options):
+        self.children.append(Process([CNCTL, *arguments], env=self.env, **options))
+        return self.children[-1]
+
+    def connect(self, transport="socket"):
+        return Connection(self.socket if transport == "socket" else ("127.0.0.1", self.port))
+
+    def http(self, method, target, body=None, headers=None):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        with contextlib.closing(connection):
+            connection.request(method, target, body, headers or {})
+            response = connection.getresponse()
+            return Reply(response.status, response.read(), response.headers)
+
+    def ask(self, method, target, body=None, transport="socket"):
+        if transport == "http":
+            return self.http(method, target, None if body is None else encode(body))
+        with self.connect() as connection:
+            line = f"{method} {target}".encode()
+            connection.send(frame(line if body is None else line + b"\n" + encode(body)))
+            return Reply(None, connection.frame())
+
+    def post(self, body, transport="socket"):
+        if transport == "http":
+            return self.ask("POST", "/sightings", body, transport)
+        with self.connect() as connection:
+            connection.send(frame(body))
+            return Reply(None, connection.frame())
+
+    def get(self, target):
+        return self.ask("GET", target).json
+
+    def rows(self):
+        """The newest rows of history, oldest first."""
+        return self.get("/history?limit=10000")["items"][::-1]
+
+    def wait_for_subscribers(self, count):
+        wait_for(lambda: self.get("/info")["counters"]["subscribers"] == count)
+
+    def resident_bytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024
+
+    def is_sanitized(self):
+        return "asan" in Path(f"/proc/{self.process.pid}/maps").read_text()

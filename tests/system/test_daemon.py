@@ -1,0 +1,203 @@
+"""crowsnestd's life: flags, its home, refusing a database, and stopping."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import sqlite3
+import stat
+
+import pytest
+
+from harness import CNCTL, CROWSNESTD, frame, lacking, names, need, sighting, wait_for
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_a_signal_stops_it_cleanly(sidecar, number):
+    sidecar.post(sighting("before"))
+    with sidecar.connect() as idle, sidecar.connect() as subscriber:
+        subscriber.send(frame("GET /stream"))
+        assert subscriber.frame() == b""
+        sidecar.stop(number)
+        assert idle.frame() is None
+    assert sorted(os.listdir(sidecar.home)) == ["lock", "sightings.db"]
+    sidecar.start().post(sighting("after"))
+    assert [(row["seq"], row["name"]) for row in sidecar.rows()] == [(1, "before"), (2, "after")]
+
+
+def test_a_client_that_reads_nothing_cannot_hold_up_the_stop(sidecar):
+    sidecar.post([sighting(state="x" * 60000)] * 60)
+    with sidecar.connect() as deaf:
+        deaf.send(frame("GET /sightings") * 3)
+        deaf.socket.recv(1)
+        sidecar.stop()
+
+
+def test_the_home_is_private(stopped):
+    home = stopped.folder / "a/b"
+    stopped.start("--home", home)
+    assert stat.S_IMODE(home.stat().st_mode) == 0o700
+    assert stat.S_IMODE((home / "sightings.db").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    "flag, value, hint",
+    [
+        ("--http", "0.0.0.0:0", "loopback"),
+        ("--http", "127.0.0.1:99999", "127.0.0.1:8127"),
+        ("--ring-cap", "0", "from 1 to 10000"),
+        ("--keep", "30", "unit"),
+        ("--keep", "0s", "longer"),
+        ("--max-size", "100", "128K"),
+        ("--max-size", "1,5G", "1.5G"),
+        ("--max-size", "nan", "128K"),
+        ("--sync", "off", "normal or full"),
+        ("--allow-origin", "*", "https://"),
+        ("--allow-origin", "null", "https://"),
+        ("--allow-origin", "http://a\r\nX: y", "https://"),
+        ("--read-group", "no-such-group", "no group"),
+    ],
+)
+def test_a_bad_setting_is_named(stopped, flag, value, hint):
+    said = stopped.refusal(flag, value, status=2)
+    assert flag in said and hint in said
+    variable = "CROWSNEST_" + flag[2:].upper().replace("-", "_")
+    assert variable in stopped.refusal(env={variable: value}, status=2)
+    assert not stopped.home.exists()
+
+
+def test_flags_outrank_variables(stopped):
+    stopped.start(
+        "--max-size", "1.5 GiB", "--sync=full", "--http", "off",
+        CROWSNEST_MAX_SIZE="junk", CROWSNEST_KEEP="2 weeks",
+    )
+    info = stopped.get("/info")
+    assert info["retention"] == {"cap": 100, "keep": 14 * 86400000, "max_size": 3 << 29}
+    assert (info["sidecar"]["sync"], info["addresses"]["http"]) == ("full", [])
+
+
+def test_help_and_version(stopped):
+    assert "--max-size" in stopped.run([CROWSNESTD, "--help"]).stdout
+    assert stopped.run([CROWSNESTD, "--version"]).stdout.startswith("crowsnestd 0.")
+
+
+def test_a_busy_port_or_socket_is_refused(sidecar):
+    other = sidecar.folder / "other"
+    assert "--http off" in sidecar.refusal("--home", other, "--http", f"127.0.0.1:{sidecar.port}")
+    assert "already listening" in sidecar.refusal("--home", other, "--socket", sidecar.socket)
+    assert "No such file" in sidecar.refusal("--home", other, "--socket", other / "no/s")
+    assert sidecar.post(sighting()).json["stored"] == 1
+
+
+def run_sql(path, script):
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+
+
+def make_foreign(path):
+    path.unlink()
+    run_sql(path, "CREATE TABLE sightings (bird)")
+
+
+def make_newer_with_a_log(path):
+    copy = path.parent.parent / "copy"
+    shutil.copy(path, copy)
+    with contextlib.closing(sqlite3.connect(copy)) as database:
+        database.executescript("PRAGMA user_version = 999")
+        shutil.copy(f"{copy}-wal", f"{path}-wal")
+
+
+def overwrite_the_middle(path):
+    with open(path, "r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(b"\xff" * 9000)
+
+
+@pytest.mark.parametrize(
+    "spoil, cause",
+    [
+        (lambda path: path.write_text("not a database\n"), "damaged"),
+        (lambda path: os.truncate(path, path.stat().st_size // 2), "damaged"),
+        (overwrite_the_middle, "damaged"),
+        (make_foreign, "not a crowsnest database"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 999"), "newer"),
+        (make_newer_with_a_log, "newer"),
+    ],
+)
+def test_a_bad_database_is_refused_and_untouched(sidecar, spoil, cause):
+    def files():
+        return {p: p.read_bytes() for p in sidecar.home.iterdir() if p.suffix != ".db-shm"}
+
+    sidecar.post([sighting()] * 1000)
+    sidecar.stop()
+    spoil(sidecar.database)
+    before = files()
+    said = sidecar.refusal()
+    assert cause in said and str(sidecar.database) in said
+    assert files() == before
+
+
+def test_old_rows_expire_with_no_traffic(stopped):
+    stopped.start("--keep", "1s").post(sighting())
+    wait_for(lambda: stopped.rows() == [])
+    stopped.restart()
+    stopped.post(sighting())
+    assert stopped.get("/info")["seq"] == 2
+
+
+def test_history_is_trimmed_to_its_size(stopped):
+    stopped.start("--max-size", "1M")
+    for _ in range(100):
+        stopped.post([sighting(state="x" * 400)] * 50)
+    stopped.stop()
+    assert stopped.database.stat().st_size < 1 << 20
+    assert [row["seq"] for row in stopped.start().rows()][-500:] == [*range(4501, 5001)]
+
+
+def test_idle_clients_make_way_at_the_descriptor_limit(stopped):
+    stopped.start(wrapper=["sh", "-c", 'ulimit -n 100 && exec "$@"', "sh"])
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(stopped.connect()) for _ in range(200)]
+        assert idle[0].frame() is None
+        stopped.cnctl("emit", "j")
+    assert names(stopped.rows()) == ["j"]
+
+
+def test_an_idle_sidecar_is_small(sidecar):
+    if sidecar.is_sanitized():
+        pytest.skip("a sanitizer's memory is not ours")
+    sidecar.cnctl("emit", "j")
+    assert sidecar.resident_bytes() < 6_000_000
+
+
+def test_another_user_may_report_but_not_read(stopped):
+    if os.geteuid() != 0:
+        lacking("root, to act as a second user,")
+    stopped.folder.chmod(0o755)
+    stopped.socket = str(stopped.folder / "socket")
+    stopped.start("--socket", stopped.socket)
+    cnctl = shutil.copy(CNCTL, stopped.folder)
+    as_nobody = [need("setpriv"), "--reuid=nobody", cnctl]
+    for address in (["--socket", stopped.socket], ["--url", stopped.url]):
+        stopped.run([*as_nobody, *address, "emit", "j"])
+        stopped.run([*as_nobody, *address, "info"])
+        for command in ("log", "tail", "clear"):
+            assert "sidecar's user" in stopped.run([*as_nobody, *address, command], 1).stderr
+    assert [row["crowsnest.user"] for row in stopped.rows()] == ["nobody"] * 2
+
+
+def test_a_tcp_peer_that_has_gone_is_not_taken_for_root(sidecar):
+    body = json.dumps(sighting("second")).encode()
+    sidecar.post(sighting("first"), "http")
+    sidecar.process.send_signal(signal.SIGSTOP)
+    os.waitpid(sidecar.process.pid, os.WUNTRACED)
+    with socket.create_connection(("127.0.0.1", sidecar.port)) as client:
+        client.sendall(
+            b"DELETE /history HTTP/1.1\r\nHost: localhost\r\n\r\n"
+            b"POST /sightings HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+        )
+    sidecar.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: "second" in names(sidecar.rows()))
+    assert [row.get("crowsnest.user") for row in sidecar.rows()] == [None, "?"]

@@ -1,0 +1,320 @@
+/* Routes and sessions, on a real store but with no sockets. */
+#include "tests/support/test.h"
+
+#include <pwd.h>
+
+#include "lib/contract.h"
+#include "lib/frame.h"
+#include "tests/support/rig.h"
+
+static struct cn_buf seen;
+
+/* The value of each "seq" in a text, with a space after each. */
+static const char *
+seqs(const char *text)
+{
+	static struct cn_buf list;
+
+	cn_buf_reset(&list);
+	while ((text = strstr(text, "{\"seq\":")) != NULL) {
+		text += strlen("{\"seq\":");
+		cn_buf_printf(&list, "%.*s ", (int)strcspn(text, ","), text);
+	}
+	return cn_buf_string(&list);
+}
+
+static void
+send_frame(struct session *session, const char *payload)
+{
+	struct cn_buf frame = { 0 };
+
+	cn_frame_put(&frame, cn_span_of(payload));
+	session_receive(session, cn_buf_span(&frame));
+	cn_buf_free(&frame);
+}
+
+static struct session *
+open_session(struct rig *rig, const char *payload)
+{
+	struct session *session =
+	    session_new(&rig->service, &transport_framed, RIG_OWNER);
+
+	send_frame(session, payload);
+	return session;
+}
+
+/* All that a session has to say for now, a frame a line. */
+static const char *
+drain(struct rig *rig, struct session *session)
+{
+	cn_buf_reset(&seen);
+	do {
+		rig_settle(rig, session);
+		rig_take_frames(session, &seen);
+	} while (session_has_work(session));
+	return cn_buf_string(&seen);
+}
+
+static void
+post_samples(struct rig *rig)
+{
+	rig_ask(rig,
+	    JOB ",\"name\":\"db-1\",\"run\":\"r\",\"attrs\":{\"k\":\"a b\",\"n\":1}}");
+	rig->service.now += 10;
+	rig_ask(rig,
+	    JOB
+	    ",\"name\":\"db\\u002d2\",\"status\":\"error\",\"attrs\":{\"n\":\"1\"}}");
+	rig->service.now -= 20;
+	rig_ask(rig,
+	    JOB ",\"name\":\"db-1\\u0000x\",\"status\":\"warn\",\"service\":\"t\"}");
+	rig->service.now += 30;
+	rig_ask(rig, JOB ",\"name\":\"web\",\"run\":\"r2\",\"attrs\":{\"n\":1.0}}");
+}
+
+static void
+nothing_is_acknowledged_or_visible_before_the_commit(void **state)
+{
+	struct rig *rig = *state;
+	struct session *writer = open_session(rig, JOB "}");
+	struct session *reader = open_session(rig, "GET /sightings");
+
+	session_run(writer);
+	session_run(reader);
+	assert_int_equal(writer->out.len, 0);
+	assert_string_equal(drain(rig, reader), "[]\n");
+	assert_string_equal(drain(rig, writer), "{\"ok\":true,\"stored\":1}\n");
+	session_free(writer);
+	session_free(reader);
+}
+
+static void
+replies_keep_the_order_of_requests(void **state)
+{
+	struct rig *rig = *state;
+	struct session *session = open_session(rig, JOB "}");
+
+	send_frame(session, "");
+	send_frame(session, "POST /sightings\n" JOB "}" JOB "}");
+	send_frame(session, "GET /history?name=none");
+	send_frame(session, "DELETE /sightings\n");
+	send_frame(session, JOB "}");
+	send_frame(session, "{");
+	send_frame(session, "GET /sightings\r\n");
+	assert_contains(drain(rig, session),
+	    "{\"ok\":true,\"stored\":1}\n\n{\"ok\":true,\"stored\":2}\n"
+	    "{\"items\":[],\"next\":null}\n{\"ok\":true,\"cleared\":3}\n"
+	    "{\"ok\":true,\"stored\":1}\n{\"ok\":false,\"error\":{\"code\":\"bad_json\"");
+	assert_string_equal(seqs(seen.data), "4 ");
+	session_free(session);
+}
+
+static void
+filters_choose_rows(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "", "4 3 2 1 " },
+		{ "name=db-1", "1 " },
+		{ "name=db-%3F", "2 1 " },
+		{ "name=db*&service=[t-z]", "3 " },
+		{ "status=error,unknown", "3 2 " },
+		{ "status=ok&status=error", "4 2 1 " },
+		{ "run=r", "1 " },
+		{ "attr=n=1", "2 1 " },
+		{ "attr=n%3D1&attr=k=a+b", "1 " },
+		{ "since=1800000000000", "4 2 1 " },
+		{ "until=1800000000000", "3 1 " },
+		{ "since=10ms", "4 2 " },
+		{ "before=3", "2 1 " },
+	};
+	struct rig *rig = *state;
+
+	post_samples(rig);
+	for (size_t i = 0; i < CN_COUNT(cases); i++)
+		assert_string_equal(
+		    seqs(rig_ask(rig, "GET /history?%s", cases[i][0])), cases[i][1]);
+}
+
+static void
+bad_parameters_are_named(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "/history?limt=1", "'limt'; this route takes service," },
+		{ "/sightings?limit=1", "takes none" },
+		{ "/history?limit=0", "'limit'" },
+		{ "/history?limit=10001", "from 1 to 10000" },
+		{ "/history?before=-1", "'before'" },
+		{ "/history?name=a&name=b", "twice" },
+		{ "/history?name=%zz", "escape" },
+		{ "/history?status=warn", "'warn'" },
+		{ "/history?attr=k", "KEY=VALUE" },
+		{ "/history?since=soon", "'soon'" },
+		{ "/stream?last=%ff", "\xef\xbf\xbd" },
+	};
+
+	for (size_t i = 0; i < CN_COUNT(cases); i++) {
+		const char *reply = rig_ask(*state, "GET %s", cases[i][0]);
+
+		assert_contains(reply, "\"code\":\"bad_request\"");
+		assert_contains(reply, cases[i][1]);
+	}
+	assert_contains(rig_ask(*state, "GET /nowhere"), "not_found");
+	assert_contains(rig_ask(*state, "DELETE /info"), "method_not_allowed");
+}
+
+static void
+next_is_null_only_on_the_last_page(void **state)
+{
+	struct rig *rig = *state;
+
+	post_samples(rig);
+	assert_contains(rig_ask(rig, "GET /history?limit=2"), "],\"next\":3}");
+	assert_contains(
+	    rig_ask(rig, "GET /history?limit=2&before=3"), "],\"next\":null}");
+	assert_contains(
+	    rig_ask(rig, "GET /history?limit=1&name=web"), "],\"next\":null}");
+}
+
+static void
+a_long_search_gives_way_to_reporters(void **state)
+{
+	struct rig *rig = *state;
+	struct cn_buf body = { 0 };
+
+	repeat(&body, JOB "}", CN_MAX_ITEMS);
+	rig_ask(rig, JOB ",\"name\":\"needle\"}");
+	rig_ask(rig, "%s", body.data);
+
+	struct session *search = open_session(rig, "GET /history?name=needle");
+	session_run(search);
+	assert_int_equal(search->out.len, 0);
+	assert_contains(rig_ask(rig, JOB ",\"name\":\"needle\"}"), "\"stored\":1");
+	assert_string_equal(seqs(drain(rig, search)), "1 ");
+	session_free(search);
+	cn_buf_free(&body);
+}
+
+static void
+streams_start_where_they_are_told(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "", "" },
+		{ "last=0", "" },
+		{ "last=2", "3 4 " },
+		{ "last=9", "1 2 3 4 " },
+		{ "last=all", "1 2 3 4 " },
+		{ "last=all&since=1800000000001", "2 4 " },
+		{ "last=2&status=ok", "1 4 " },
+		{ "from=2", "3 4 " },
+		{ "from=3&last=9", "4 " },
+		{ "last=2&before=4", "2 3 " },
+	};
+	struct rig *rig = *state;
+
+	post_samples(rig);
+	for (size_t i = 0; i < CN_COUNT(cases); i++)
+		assert_string_equal(
+		    seqs(rig_ask(rig, "GET /stream?%s", cases[i][0])), cases[i][1]);
+	assert_contains(rig->reply.data, "}\n{\"end\":true}");
+}
+
+static void
+a_stalled_subscriber_holds_nothing_and_is_told_of_gaps(void **state)
+{
+	struct rig *rig = *state;
+	struct session *subscriber = open_session(rig, "GET /stream");
+
+	drain(rig, subscriber);
+	rig_ask(rig, JOB "}");
+	assert_string_equal(seqs(drain(rig, subscriber)), "1 ");
+
+	subscriber->unsent = 1;
+	rig_ask(rig, JOB "}" JOB "}");
+	rig->service.now += rig->settings.store.keep_ms + 1;
+	rig_ask(rig, JOB "}");
+	rig_sweep(rig);
+	assert_string_equal(drain(rig, subscriber), "");
+
+	subscriber->unsent = 0;
+	assert_contains(
+	    drain(rig, subscriber), "{\"gap\":{\"from\":2,\"to\":3}}\n{\"seq\":4,");
+	assert_null(strstr(rig_ask(rig, "GET /stream?last=all"), "gap"));
+	assert_contains(
+	    rig_ask(rig, "GET /stream?from=0"), "{\"gap\":{\"from\":1,\"to\":3}}");
+	session_free(subscriber);
+}
+
+static void
+unread_replies_stop_the_reading(void **state)
+{
+	struct rig *rig = *state;
+	struct session *session = open_session(rig, "");
+
+	session->unsent = CN_MIB;
+	send_frame(session, JOB "}");
+	rig_settle(rig, session);
+	assert_false(session_wants_input(session));
+	assert_string_equal(rig_ask(rig, "GET /sightings"), "[]");
+
+	session->unsent = 0;
+	assert_string_equal(drain(rig, session), "\n{\"ok\":true,\"stored\":1}\n");
+	assert_true(session_wants_input(session));
+	session_free(session);
+}
+
+static void
+a_request_cut_by_a_shutdown_may_be_retried(void **state)
+{
+	struct rig *rig = *state;
+	struct session *session = open_session(rig, JOB "}");
+
+	session_receive(session, SPAN("\0\0\0\7{"));
+	session_stop(session);
+	assert_contains(drain(rig, session),
+	    "\"stored\":1}\n{\"ok\":false,\"error\":{\"code\":\"unavailable\"");
+	assert_true(session_is_finished(session));
+	session_free(session);
+}
+
+static void
+roles_decide_what_a_peer_may_do(void **state)
+{
+	struct rig *rig = *state;
+	const struct passwd *nobody = getpwnam("nobody");
+	uid_t uid = nobody->pw_uid;
+	gid_t group = nobody->pw_gid;
+
+	assert_contains(rig_ask_as(rig, uid, SPAN(JOB "}")), "\"stored\":1");
+	assert_contains(rig_ask_as(rig, uid, SPAN("GET /info")), "\"epoch\"");
+	assert_contains(rig_ask_as(rig, uid, SPAN("GET /sightings")), "forbidden");
+	assert_contains(rig_ask_as(rig, uid, SPAN("GET /history")), "forbidden");
+	assert_contains(
+	    rig_ask_as(rig, ACCESS_UNKNOWN_UID, SPAN("GET /stream")), "forbidden");
+
+	rig->settings.access.has_read_group = true;
+	rig->settings.access.read_group = group;
+	assert_contains(rig_ask_as(rig, uid, SPAN("GET /sightings")),
+	    "\"crowsnest.user\":\"nobody\"");
+	assert_contains(rig_ask_as(rig, uid, SPAN("DELETE /sightings")), "forbidden");
+	assert_contains(rig_ask_as(rig, uid, SPAN("DELETE /history")), "forbidden");
+	assert_contains(rig_ask_as(rig, 0, SPAN("DELETE /history")), "\"cleared\":1");
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		rig_test(nothing_is_acknowledged_or_visible_before_the_commit),
+		rig_test(replies_keep_the_order_of_requests),
+		rig_test(filters_choose_rows),
+		rig_test(bad_parameters_are_named),
+		rig_test(next_is_null_only_on_the_last_page),
+		rig_test(a_long_search_gives_way_to_reporters),
+		rig_test(streams_start_where_they_are_told),
+		rig_test(a_stalled_subscriber_holds_nothing_and_is_told_of_gaps),
+		rig_test(unread_replies_stop_the_reading),
+		rig_test(a_request_cut_by_a_shutdown_may_be_retried),
+		rig_test(roles_decide_what_a_peer_may_do),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,174 @@
+/* Text as people type and read it: durations, instants, escapes and numbers. */
+#include "tests/support/test.h"
+
+#include <time.h>
+
+#include "lib/duration.h"
+#include "lib/instant.h"
+#include "lib/text.h"
+#include "lib/tree.h"
+
+/* 2026-12-25 13:00:00 UTC, which is 14:00 in the zone of these tests. */
+#define NOW INT64_C(1798203600000)
+#define HOURS(count) ((int64_t)CN_HOUR * (count))
+
+static struct cn_buf out;
+
+static struct cn_buf *
+fresh(void)
+{
+	cn_buf_reset(&out);
+	return &out;
+}
+
+static void
+durations_are_read_exactly(void **state)
+{
+	static const struct {
+		const char *text;
+		double ms;
+	} cases[] = { { "250", 250 }, { "0", 0 }, { "1.5s", 1500 }, { "1.1s", 1100 },
+		{ ".5s", 500 }, { "2m30s", 150000 }, { " 2m 30s\r", 150000 },
+		{ "3 days", 259200000 }, { "1w", 604800000 }, { "500us", 0.5 },
+		{ "0m1.234s", 1234 }, { "007", 7 },
+		{ "0.1000000000000000000001s", 100 } };
+	struct cn_fault fault;
+	double ms;
+
+	for (size_t i = 0; i < CN_COUNT(cases); i++) {
+		assert_true(cn_duration_parse(cn_span_of(cases[i].text), &ms, &fault));
+		assert_true(ms == cases[i].ms);
+	}
+}
+
+static void
+doubtful_durations_are_refused_with_a_hint(void **state)
+{
+	static const char *const cases[][2] = { { "1,5s", "1.5s" },
+		{ "1,500", "comma" }, { "", "like" }, { "s", "like" },
+		{ "-1s", "negative" }, { "2m30", "unit" }, { "1M", "units" },
+		{ "1e3", "units" }, { "1.2.3", "units" }, { "nan", "like" },
+		{ "1:30", "units" }, { "99999999999999999999w", "too long" } };
+	struct cn_fault fault;
+	double ms;
+
+	for (size_t i = 0; i < CN_COUNT(cases); i++) {
+		assert_false(cn_duration_parse(cn_span_of(cases[i][0]), &ms, &fault));
+		assert_contains(fault.message, cases[i][1]);
+	}
+	assert_false(cn_duration_parse_with_unit(SPAN("30"), &ms, &fault));
+	assert_contains(fault.message, "unit is missing");
+}
+
+static void
+durations_round_to_something_short(void **state)
+{
+	static const struct {
+		double ms;
+		const char *text;
+	} cases[] = { { 0, "0ms" }, { 0.42, "0.42ms" }, { 250.4, "250ms" },
+		{ 999.6, "1s" }, { 1500, "1.5s" }, { 1049, "1.05s" },
+		{ 59949, "59.9s" }, { 59999, "1m" }, { 125000, "2m05s" },
+		{ 3599999, "1h" }, { 5400000, "1h30m" }, { 2592000000, "30d" },
+		{ -1500, "-1.5s" }, { 1e300, "1e+300ms" } };
+
+	for (size_t i = 0; i < CN_COUNT(cases); i++) {
+		cn_duration_format(fresh(), cases[i].ms);
+		assert_string_equal(out.data, cases[i].text);
+	}
+}
+
+static void
+instants_are_read_in_the_local_zone(void **state)
+{
+	static const struct {
+		const char *text;
+		int64_t instant;
+	} cases[] = { { "now", NOW }, { "2h", NOW - HOURS(2) },
+		{ "2 hours ago", NOW - HOURS(2) }, { "today", NOW - HOURS(14) },
+		{ "yesterday", NOW - HOURS(38) },
+		{ "yesterday 14:00", NOW - HOURS(24) }, { "9:00", NOW - HOURS(5) },
+		{ "2026-12-25", NOW - HOURS(14) }, { "2026-12-25 14:00", NOW },
+		{ "2026-12-25T13:00:00Z", NOW },
+		{ "2026-12-25T08:00:00.25-05:00", NOW + 250 },
+		{ "2026-12-25 18:30:00,123456789 +0530", NOW + 123 },
+		{ "2026-07-01 02:00", INT64_C(1782864000000) },
+		{ "@1798203600.5", NOW + 500 }, { "1798203600000", NOW } };
+	static const char *const bad[] = { "", "soon", "2026-02-30", "2026-00-10",
+		"25/12/2026", "24:00", "2026-12-25 14:00 CET", "2026-12-25 2:00 pm",
+		"@", "@1x" };
+	struct cn_fault fault;
+	int64_t instant;
+
+	assert_int_equal(setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1), 0);
+	tzset();
+	for (size_t i = 0; i < CN_COUNT(cases); i++) {
+		assert_true(
+		    cn_instant_parse(cn_span_of(cases[i].text), NOW, &instant, &fault));
+		assert_int_equal(instant, cases[i].instant);
+	}
+	for (size_t i = 0; i < CN_COUNT(bad); i++)
+		assert_false(
+		    cn_instant_parse(cn_span_of(bad[i]), NOW, &instant, &fault));
+	cn_instant_format(fresh(), "%F %T", NOW);
+	assert_string_equal(out.data, "2026-12-25 14:00:00");
+}
+
+static void
+nothing_that_a_terminal_obeys_gets_through(void **state)
+{
+	cn_text_escape(
+	    fresh(), SPAN("\033[2J\r\n\t\0\x7f\xc2\x9b\xe2\x80\xa8\x9b\xc3\xa9"));
+	assert_string_equal(
+	    out.data, "\\x1b[2J\\r\\n\\t\\x00\\x7f\\u009b\\u2028\xef\xbf\xbd\xc3\xa9");
+	cn_text_repair(fresh(), SPAN("caf\xe9 \xf0\x9f\xa6\x85\xe2\x82"));
+	assert_string_equal(
+	    out.data, "caf\xef\xbf\xbd \xf0\x9f\xa6\x85\xef\xbf\xbd\xef\xbf\xbd");
+}
+
+static void
+queries_are_percent_encoded(void **state)
+{
+	cn_url_encode(fresh(), SPAN("a b&c=+\n\xc3\xa9"));
+	assert_string_equal(out.data, "a%20b%26c%3D%2B%0A%C3%A9");
+	assert_true(cn_url_decode(fresh(), SPAN("a+b%26%c3%A9")));
+	assert_string_equal(out.data, "a b&\xc3\xa9");
+	assert_false(cn_url_decode(fresh(), SPAN("%00")));
+	assert_false(cn_url_decode(fresh(), SPAN("%4")));
+	assert_false(cn_url_decode(fresh(), SPAN("%zz")));
+}
+
+static void
+trees_print_numbers_as_they_were_meant(void **state)
+{
+	struct json_object *list = json_object_new_array();
+
+	assert_true(cn_tree_push(list, cn_tree_number(0.1)));
+	assert_true(cn_tree_push(list, cn_tree_number(1500)));
+	assert_true(cn_tree_push(list, cn_tree_number(0.1 + 0.2)));
+	assert_true(
+	    cn_tree_push(list, cn_tree_token(SPAN("[ 12345678901234567890123, -0 ]"))));
+	assert_true(cn_tree_push(list, cn_tree_text(SPAN("a/\xff"))));
+	cn_tree_write(fresh(), list);
+	assert_string_equal(out.data,
+	    "[0.1,1500,0.30000000000000004,[12345678901234567890123,-0],\"a/\xef\xbf\xbd\"]");
+	json_object_put(list);
+	cn_buf_integer(fresh(), INT64_MIN);
+	assert_string_equal(out.data, "-9223372036854775808");
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(durations_are_read_exactly),
+		cmocka_unit_test(doubtful_durations_are_refused_with_a_hint),
+		cmocka_unit_test(durations_round_to_something_short),
+		cmocka_unit_test(instants_are_read_in_the_local_zone),
+		cmocka_unit_test(nothing_that_a_terminal_obeys_gets_through),
+		cmocka_unit_test(queries_are_percent_encoded),
+		cmocka_unit_test(trees_print_numbers_as_they_were_meant),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
