@@ -31,11 +31,9 @@ reach_item(struct cn_body *body, struct cn_scan *scan)
 			return !outside && cn_scan_refuse(scan, "");
 		if (outside && byte == '[')
 			body->place = CN_BODY_IN_ARRAY;
-		else if (outside || body->place == CN_BODY_PAST_COMMA)
-			return true;
-		else if (byte == ']')
+		else if (byte == ']' && !outside && body->place != CN_BODY_PAST_COMMA)
 			body->place = CN_BODY_AT_NEXT;
-		else if (body->place == CN_BODY_IN_ARRAY)
+		else if (body->place != CN_BODY_PAST_ITEM)
 			return true;
 		else if (byte == ',')
 			body->place = CN_BODY_PAST_COMMA;
