@@ -188,7 +188,8 @@ def test_curl_as_people_use_it(stopped):
 
 
 @pytest.mark.parametrize(
-    "layout", ["\ufeff{}\n{}\n", "{}\r\n{}\r\n", "\n\n{}\n \n{}\n\n", "{}\n{}", "\ufeff{}\r\n\r\n{}"]
+    "layout",
+    ["\ufeff{}\n{}\n", "{}\r\n{}\r\n", "\n\n{}\n \n{}\n\n", "{}\n{}", "\ufeff{}\r\n\r\n{}"],
 )
 def test_a_file_as_it_is_really_saved(sidecar, layout):
     rows = [json.dumps(sighting(name, id="i", start=1)) for name in "ab"]
