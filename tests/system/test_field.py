@@ -98,7 +98,7 @@ def test_a_stopped_tail_holds_no_one_up_and_misses_nothing(sidecar, via):
             batch = [sighting(str(i), state="x" * 100) for i in range(start, start + 500)]
             assert sidecar.post(batch).json["stored"] == 500
 
-    tail = sidecar.spawn("tail", "--json", *via)
+    tail = sidecar.spawn("tail", "--all", "--json", *via)
     post(0, 500)
     assert tail.row()["name"] == "0"
     tail.signal(signal.SIGSTOP)
@@ -141,7 +141,14 @@ def test_a_duration_reads_the_same_in_any_locale(sidecar):
     made = subprocess.run([need("localedef"), "-i", "de_DE", "-f", "UTF-8", locale])
     if made.returncode != 0:
         lacking("the source of the de_DE locale")
-    german = {"LOCPATH": str(sidecar.folder), "LC_ALL": locale.name}
+    # glibc's newlocale leaks its own copy of LOCPATH, which only this test sets.
+    leaks = sidecar.folder / "leaks"
+    leaks.write_text("leak:__argz_add_sep\n")
+    german = {
+        "LOCPATH": str(sidecar.folder),
+        "LC_ALL": locale.name,
+        "LSAN_OPTIONS": f"suppressions={leaks}",
+    }
     assert sidecar.run(["locale", "decimal_point"], env=german).stdout == ",\n"
 
     sidecar.cnctl("emit", "j", "--duration", "1.5s", env=german)
