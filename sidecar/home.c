@@ -56,6 +56,36 @@ check_own_files(int folder, const char *home, struct cn_fault *fault)
 	return true;
 }
 
+static off_t
+size_of(int folder, const char *name)
+{
+	struct stat status;
+
+	return fstatat(folder, name, &status, 0) == 0 ? status.st_size : -1;
+}
+
+/*
+ * SQLite deletes a log that it finds with no database, though it may hold the last
+ * rows of one that was moved. Only a crash in creating one leaves an empty database
+ * beside a journal.
+ */
+static bool
+check_no_orphan(int folder, const char *home, struct cn_fault *fault)
+{
+	off_t database = size_of(folder, CN_DATABASE_NAME);
+	const char *orphan = NULL;
+
+	if (database <= 0 && size_of(folder, CN_DATABASE_NAME "-wal") > 0)
+		orphan = "-wal";
+	else if (database < 0 && size_of(folder, CN_DATABASE_NAME "-journal") > 0)
+		orphan = "-journal";
+	return orphan == NULL ||
+	    cn_fail(fault, CN_UNAVAILABLE,
+		"%s/" CN_DATABASE_NAME "%s belongs to a database that is gone; move it "
+		"to where that went, or remove it to start afresh",
+		home, orphan);
+}
+
 static int
 take_lock(int folder, const char *home, struct cn_fault *fault)
 {
@@ -78,8 +108,8 @@ take_lock(int folder, const char *home, struct cn_fault *fault)
 	return -1;
 }
 
-int
-home_lock(const char *home, struct cn_fault *fault)
+static int
+lock_home(const char *home, struct cn_fault *fault)
 {
 	if (!make_folders(home, fault))
 		return -1;
@@ -91,8 +121,9 @@ home_lock(const char *home, struct cn_fault *fault)
 		return -1;
 	}
 
-	int fd =
-	    check_own_files(folder, home, fault) ? take_lock(folder, home, fault) : -1;
+	bool sound = check_own_files(folder, home, fault) &&
+	    check_no_orphan(folder, home, fault);
+	int fd = sound ? take_lock(folder, home, fault) : -1;
 	close(folder);
 	return fd;
 }
@@ -111,8 +142,8 @@ is_own(const char *name, const char *home, const char *socket_path)
 		cn_span_is(socket, name));
 }
 
-void
-home_name_strays(const char *home, const char *socket_path)
+static void
+name_strays(const char *home, const char *socket_path)
 {
 	DIR *folder = opendir(home);
 	const struct dirent *entry;
@@ -131,4 +162,44 @@ home_name_strays(const char *home, const char *socket_path)
 		log_line(
 		    "ignoring %zu more files in %s", count - MAX_NAMED_STRAYS, home);
 	closedir(folder);
+}
+
+static struct store *
+open_store(const struct service_settings *settings, struct cn_fault *fault)
+{
+	struct cn_buf path = { 0 };
+	struct store *store = NULL;
+
+	/* A relative path that began "file:" would be read as a URI. */
+	cn_buf_printf(&path, "%s%s/" CN_DATABASE_NAME,
+	    settings->home[0] == '/' ? "" : "./", settings->home);
+	if (!path.failed || cn_fail_memory(fault))
+		store = store_open(cn_buf_string(&path), &settings->store, fault);
+	cn_buf_free(&path);
+	return store;
+}
+
+bool
+home_open(
+    struct home *home, const struct service_settings *settings, struct cn_fault *fault)
+{
+	home->lock = lock_home(settings->home, fault);
+	if (home->lock == -1)
+		return false;
+	home->store = open_store(settings, fault);
+	if (home->store == NULL) {
+		close(home->lock);
+		return false;
+	}
+	name_strays(settings->home, settings->socket);
+	return true;
+}
+
+bool
+home_close(struct home *home, struct cn_fault *fault)
+{
+	bool closed = store_close(home->store, fault);
+
+	close(home->lock);
+	return closed;
 }

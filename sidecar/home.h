@@ -2,15 +2,21 @@
 #ifndef SIDECAR_HOME_H
 #define SIDECAR_HOME_H
 
-#include "lib/fault.h"
+#include "sidecar/api/service.h"
+
+struct home {
+	int lock; /* held until it is closed, or the process dies */
+	struct store *store;
+};
 
 /*
- * Creates the home if need be, and locks it. Returns the descriptor that holds the
- * lock until it is closed or the process dies, or -1.
+ * Creates the home if need be, locks it, and opens its store. Files that are not
+ * ours are named in the log and never touched. On false there is nothing to close.
  */
-int home_lock(const char *home, struct cn_fault *fault);
+bool home_open(
+    struct home *home, const struct service_settings *settings, struct cn_fault *fault);
 
-/* Logs the files in the home that are not ours. They are never touched. */
-void home_name_strays(const char *home, const char *socket_path);
+/* Closes the store and unlocks, even if it returns false. */
+bool home_close(struct home *home, struct cn_fault *fault);
 
 #endif

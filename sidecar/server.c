@@ -4,10 +4,8 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "lib/instant.h"
-#include "lib/paths.h"
 #include "sidecar/core/log.h"
 #include "sidecar/home.h"
 #include "sidecar/io/listener.h"
@@ -172,43 +170,19 @@ serve(struct server *server, struct cn_fault *fault)
 	return started && (error == 0 || blame_loop(error, fault));
 }
 
-static struct store *
-open_store(const struct service_settings *settings, struct cn_fault *fault)
-{
-	struct cn_buf path = { 0 };
-	struct store *store = NULL;
-
-	/* A relative path that began "file:" would be read as a URI. */
-	cn_buf_printf(&path, "%s%s/" CN_DATABASE_NAME,
-	    settings->home[0] == '/' ? "" : "./", settings->home);
-	if (!path.failed || cn_fail_memory(fault))
-		store = store_open(cn_buf_string(&path), &settings->store, fault);
-	cn_buf_free(&path);
-	return store;
-}
-
 bool
 server_run(struct options *options, struct cn_fault *fault)
 {
 	static struct server server;
-	const struct service_settings *settings = &options->settings;
+	struct home home;
 	struct cn_fault closing;
-	bool ok = false;
 
-	int lock = home_lock(settings->home, fault);
-	if (lock == -1)
+	if (!home_open(&home, &options->settings, fault))
 		return false;
+	server.options = options;
+	service_init(&server.service, &options->settings, home.store, cn_now());
 
-	struct store *store = open_store(settings, fault);
-	if (store != NULL) {
-		home_name_strays(settings->home, settings->socket);
-		server.options = options;
-		service_init(&server.service, settings, store, cn_now());
-		ok = serve(&server, fault);
-		service_free(&server.service);
-		if (!store_close(store, ok ? fault : &closing))
-			ok = false;
-	}
-	close(lock);
-	return ok;
+	bool served = serve(&server, fault);
+	service_free(&server.service);
+	return home_close(&home, served ? fault : &closing) && served;
 }

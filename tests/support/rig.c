@@ -14,10 +14,8 @@
 #include "tests/support/rig.h"
 
 void
-require(bool condition, const char *what)
+give_up(const char *what)
 {
-	if (condition)
-		return;
 	(void)fprintf(stderr, "the test rig failed: %s\n", what);
 	abort();
 }
@@ -45,29 +43,15 @@ write_file(const char *path, struct cn_span bytes)
 	require(fd != -1 && cn_write_all(fd, bytes) && close(fd) == 0, path);
 }
 
-struct rig *
-rig_new(void)
+void
+make_scratch(char path[SCRATCH_PATH_SIZE])
 {
-	const char *scratch = cn_getenv("TMPDIR");
-	struct rig *rig = calloc(1, sizeof(*rig));
+	const char *parent = cn_getenv("TMPDIR");
 
-	require(rig != NULL, "out of memory");
-	require(snprintf(rig->home, sizeof(rig->home), "%s/crowsnest-XXXXXX",
-		    scratch != NULL ? scratch : "/tmp") > 0 &&
-		mkdtemp(rig->home) != NULL &&
-		snprintf(rig->database, sizeof(rig->database), "%s/" CN_DATABASE_NAME,
-		    rig->home) > 0,
-	    "cannot make a scratch home");
-	rig->settings = (struct service_settings){
-		.store = { 30 * (int64_t)CN_DAY, 1024 * (int64_t)CN_MIB, false },
-		.access.owner = RIG_OWNER,
-		.ring_cap = 100,
-		.home = rig->home,
-		.socket = "socket",
-		.host = "here",
-	};
-	rig->service.now = RIG_START;
-	return rig;
+	require(snprintf(path, SCRATCH_PATH_SIZE, "%s/crowsnest-XXXXXX",
+		    parent != NULL ? parent : "/tmp") > 0 &&
+		mkdtemp(path) != NULL,
+	    "cannot make a scratch folder");
 }
 
 static int
@@ -80,10 +64,38 @@ remove_entry(const char *path, const struct stat *status, int type, struct FTW *
 }
 
 void
+remove_scratch(const char *path)
+{
+	require(nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0, path);
+}
+
+struct rig *
+rig_new(void)
+{
+	struct rig *rig = calloc(1, sizeof(*rig));
+
+	require(rig != NULL, "out of memory");
+	make_scratch(rig->home);
+	require(snprintf(rig->database, sizeof(rig->database), "%s/" CN_DATABASE_NAME,
+		    rig->home) > 0,
+	    "snprintf");
+	rig->settings = (struct service_settings){
+		.store = { 30 * (int64_t)CN_DAY, 1024 * (int64_t)CN_MIB, false },
+		.access.owner = RIG_OWNER,
+		.ring_cap = 100,
+		.home = rig->home,
+		.socket = "socket",
+		.host = "here",
+	};
+	rig->service.now = RIG_START;
+	return rig;
+}
+
+void
 rig_free(struct rig *rig)
 {
 	rig_stop(rig);
-	require(nftw(rig->home, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0, rig->home);
+	remove_scratch(rig->home);
 	cn_buf_free(&rig->reply);
 	free(rig);
 }

@@ -9,10 +9,11 @@
 
 #define RIG_START INT64_C(1800000000000)
 #define RIG_OWNER 1000
+#define SCRATCH_PATH_SIZE 512
 
 struct rig {
-	char home[512];
-	char database[560];
+	char home[SCRATCH_PATH_SIZE];
+	char database[SCRATCH_PATH_SIZE + 16];
 	struct service_settings settings;
 	struct service service; /* its store is NULL while the rig is stopped */
 	struct cn_buf reply;
@@ -46,11 +47,16 @@ int rig_setup(void **state);
 int rig_teardown(void **state);
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, rig_setup, rig_teardown)
 
+/* A new, empty folder; and removing it with all that it holds. */
+void make_scratch(char path[SCRATCH_PATH_SIZE]);
+void remove_scratch(const char *path);
+
 /* Files. Reading a missing one gives false. */
 bool read_file(const char *path, struct cn_buf *bytes);
 void write_file(const char *path, struct cn_span bytes);
 
 /* Ends the process, for a failure of the test's own machinery. */
-void require(bool condition, const char *what);
+_Noreturn void give_up(const char *what);
+#define require(condition, what) ((condition) ? (void)0 : give_up(what))
 
 #endif

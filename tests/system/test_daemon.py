@@ -139,6 +139,22 @@ def test_a_bad_database_is_refused_and_untouched(sidecar, spoil, cause):
     assert files() == before
 
 
+def test_the_log_of_a_moved_database_is_not_deleted(sidecar):
+    sidecar.post(sighting("acknowledged"))
+    sidecar.stop(signal.SIGKILL)
+    moved = sidecar.database.rename(sidecar.folder / "moved")
+    assert "sightings.db-wal belongs to a database that is gone" in sidecar.refusal()
+    moved.rename(sidecar.database)
+    assert names(sidecar.start().rows()) == ["acknowledged"]
+
+
+def test_stray_files_are_named(stopped):
+    stopped.home.mkdir()
+    (stopped.home / "sightings.db.bak\n").write_text("mine")
+    assert f"ignoring {stopped.home}/sightings.db.bak\\n\n" in stopped.start().log
+    assert stopped.log.count("ignoring") == 1
+
+
 def test_old_rows_expire_with_no_traffic(stopped):
     stopped.start("--keep", "1s").post(sighting())
     wait_for(lambda: stopped.rows() == [])

@@ -1,0 +1,201 @@
+/* Whatever lies in the home, the sidecar starts and leaves it alone, or refuses. */
+#include "tests/support/test.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/text.h"
+#include "sidecar/home.h"
+#include "tests/support/oracle.h"
+
+#define MAX_FILES 8
+
+enum kind {
+	TEXT,
+	EMPTY,
+	FOLDER,
+	PIPE,
+	DANGLING_LINK,
+	LINK_TO_TEXT,
+	KINDS
+};
+
+struct file {
+	struct cn_buf path;
+	const char *name;
+	enum kind kind;
+	bool has_our_name;
+	struct stat status;
+};
+
+static const char *const our_names[] = { "sightings.db", "lock", "sightings.db-wal",
+	"sightings.db-shm", "sightings.db-journal" };
+
+static bool
+create(const struct file *file, const char *target)
+{
+	const char *path = file->path.data;
+
+	switch (file->kind) {
+	case FOLDER:
+		return mkdir(path, 0700) == 0;
+	case PIPE:
+		return mkfifo(path, 0600) == 0;
+	case DANGLING_LINK:
+		return symlink("nowhere", path) == 0;
+	case LINK_TO_TEXT:
+		return symlink(target, path) == 0;
+	default:
+		write_file(path, file->kind == TEXT ? SPAN("mine") : SPAN(""));
+		return true;
+	}
+}
+
+/* False if the name is taken, or cannot be a file's. */
+static bool
+plant(struct file *file, const char *home, const char *target)
+{
+	static const char *const words[] = { "a", "sightings.db", "lock", "-wal",
+		".bak", "~", ".", " ", "\n", "\033[2J", "%s", "\xff", "\xc3\xa9", "-",
+		"*" };
+	static const char *const kinds[] = { "a file", "an empty file", "a folder",
+		"a pipe", "a dangling link", "a link to a file" };
+	struct cn_buf name = { 0 };
+
+	if (draw_rare(4))
+		cn_buf_puts(&name, draw_from(our_names));
+	else
+		generate_soup(&name, words, CN_COUNT(words));
+	*file = (struct file){ .kind = (enum kind)draw(KINDS - 1) };
+	cn_buf_printf(&file->path, "%s/%.255s", home, cn_buf_string(&name));
+	cn_buf_free(&name);
+	file->name = file->path.data + strlen(home) + 1;
+	if (strchr(file->name, '/') != NULL ||
+	    lstat(file->path.data, &file->status) == 0) {
+		cn_buf_free(&file->path);
+		return false;
+	}
+	for (size_t i = 0; i < CN_COUNT(our_names); i++)
+		file->has_our_name |= strcmp(file->name, our_names[i]) == 0;
+	note("the home holds %s named %s", kinds[file->kind],
+	    show(cn_span_of(file->name)));
+	require(create(file, target) && lstat(file->path.data, &file->status) == 0,
+	    "cannot plant");
+	return true;
+}
+
+static void
+check_file(
+    const struct file *file, bool has_empty_database, bool started, const char *log)
+{
+	const struct stat *before = &file->status;
+	struct cn_buf mention = { 0 };
+	struct stat now;
+
+	/* An empty file under a name of ours is ours to use, and so is SQLite's
+	 * scratch. */
+	if (file->has_our_name && S_ISREG(before->st_mode) &&
+	    (file->kind == EMPTY || strstr(file->name, "-shm") != NULL))
+		return;
+
+	/* A journal beside an empty database is what a crash in creating it leaves. */
+	if (has_empty_database && strcmp(file->name, "sightings.db-journal") == 0)
+		return;
+	expect(lstat(file->path.data, &now) == 0 && now.st_ino == before->st_ino &&
+		now.st_mode == before->st_mode && now.st_size == before->st_size &&
+		memcmp(&now.st_mtim, &before->st_mtim, sizeof(now.st_mtim)) == 0,
+	    "%s is not left alone", show(cn_span_of(file->name)));
+
+	cn_buf_puts(&mention, "ignoring ");
+	cn_text_escape(&mention, cn_buf_span(&file->path));
+	cn_buf_putc(&mention, '\n');
+	expect(!started || file->has_our_name || strstr(log, mention.data) != NULL,
+	    "%s is not named in the log", show(cn_span_of(file->name)));
+	cn_buf_free(&mention);
+}
+
+/* Starts as the server does, reports once, and stops. The log goes to a file. */
+static bool
+start_and_stop(struct rig *rig, const char *log_path, struct cn_fault *fault)
+{
+	int saved = dup(STDERR_FILENO);
+	int log = open(log_path, O_WRONLY | O_CREAT, 0600);
+	struct home home;
+
+	require(saved != -1 && log != -1 && dup2(log, STDERR_FILENO) != -1, "dup");
+	bool started = home_open(&home, &rig->settings, fault);
+	require(dup2(saved, STDERR_FILENO) != -1, "dup");
+	close(saved);
+	close(log);
+	if (!started)
+		return false;
+
+	service_init(&rig->service, &rig->settings, home.store, RIG_START);
+	expect(strstr(rig_ask(rig, JOB "}"), "\"stored\":1") != NULL,
+	    "a report gets %s", rig->reply.data);
+	service_free(&rig->service);
+	rig->service.store = NULL;
+	expect(home_close(&home, fault), "it cannot stop: %s", fault->message);
+	return true;
+}
+
+static void
+stray_files_are_left_alone_and_named(void)
+{
+	struct rig *rig = rig_new();
+	struct file files[MAX_FILES];
+	char outside[SCRATCH_PATH_SIZE];
+	struct cn_buf target = { 0 };
+	struct cn_buf log_path = { 0 };
+	struct cn_buf text = { 0 };
+	struct cn_fault fault;
+	size_t count = 0;
+	bool in_the_way = false;
+	bool has_empty_database = false;
+
+	make_scratch(outside);
+	cn_buf_printf(&target, "%s/target", outside);
+	cn_buf_printf(&log_path, "%s/log", outside);
+	write_file(target.data, SPAN("theirs"));
+	for (struct list list = { 4, MAX_FILES }; draw_more(&list);) {
+		struct file *file = &files[count];
+
+		if (!plant(file, rig->home, target.data))
+			continue;
+		in_the_way |= file->has_our_name;
+		has_empty_database |=
+		    file->kind == EMPTY && strcmp(file->name, "sightings.db") == 0;
+		count++;
+	}
+
+	bool started = start_and_stop(rig, log_path.data, &fault);
+	expect(started || (in_the_way && strstr(fault.message, rig->home) != NULL),
+	    "it refuses to start: %s", fault.message);
+	expect(
+	    read_file(target.data, &text) && cn_span_is(cn_buf_span(&text), "theirs"),
+	    "a file outside the home is changed");
+	cn_buf_reset(&text);
+	require(read_file(log_path.data, &text), "the log is missing");
+	expect(strchr(cn_buf_string(&text), '\033') == NULL, "the log holds an escape");
+	for (size_t i = 0; i < count; i++) {
+		check_file(
+		    &files[i], has_empty_database, started, cn_buf_string(&text));
+		cn_buf_free(&files[i].path);
+	}
+	cn_buf_free(&target);
+	cn_buf_free(&log_path);
+	cn_buf_free(&text);
+	remove_scratch(outside);
+	rig_free(rig);
+}
+
+int
+main(void)
+{
+	static const struct property properties[] = {
+		PROPERTY(stray_files_are_left_alone_and_named, 300),
+	};
+
+	return property_main(properties, CN_COUNT(properties));
+}

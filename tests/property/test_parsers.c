@@ -1,0 +1,275 @@
+/* Any bytes into any parser give a value or that parser's own error. */
+#include "tests/support/test.h"
+
+#include "lib/address.h"
+#include "lib/contract.h"
+#include "lib/duration.h"
+#include "lib/frame.h"
+#include "lib/instant.h"
+#include "lib/response.h"
+#include "lib/text.h"
+#include "sidecar/api/query.h"
+#include "sidecar/options.h"
+#include "tests/support/oracle.h"
+
+static void
+the_scanner_agrees_with_json_c_where_that_is_right(void)
+{
+	/* Several to a case, because one text takes far less time than one process. */
+	for (struct list list = { 20, 60 }; draw_more(&list);) {
+		struct cn_buf text = { 0 };
+		size_t wrapping = draw_rare(20) ? CN_MAX_DEPTH - draw(1) : 0;
+
+		repeat(&text, "[", wrapping);
+		generate_json(&text, 3);
+		repeat(&text, "]", wrapping);
+		generate_damage(&text);
+		note("scan %s", show(cn_buf_span(&text)));
+		check_json(cn_buf_span(&text));
+		cn_buf_free(&text);
+	}
+}
+
+static void
+generate_body(struct cn_buf *body)
+{
+	static const char *const keys[] = { "k", "attrs", "status", "st\\u0061te", "id",
+		"\\u006b", "start", "duration", "seq", "once", "name" };
+	bool in_array = draw_rare(2);
+
+	cn_buf_puts(body, draw_rare(8) ? "\xef\xbb\xbf" : "");
+	cn_buf_puts(body, in_array ? "[" : "");
+	for (struct list items = { 3, 4 }; draw_more(&items);) {
+		cn_buf_puts(body, in_array && items.count > 1 ? "," JOB : JOB);
+		for (struct list members = { 1, 4 }; draw_more(&members);) {
+			cn_buf_printf(body, ",\"%s\":", draw_from(keys));
+			generate_json(body, 2);
+		}
+		cn_buf_puts(body, draw_rare(2) ? "}\r\n" : "}");
+	}
+	cn_buf_puts(body, in_array ? "]" : "");
+	if (draw_rare(2))
+		generate_damage(body);
+}
+
+static void
+a_body_reads_the_same_however_cut(void)
+{
+	struct cn_buf body = { 0 };
+
+	generate_body(&body);
+	note("read %s", show(cn_buf_span(&body)));
+
+	struct cuts cuts = generate_cuts(body.len);
+	check_body(cn_buf_span(&body), &cuts);
+	for (size_t at = 1; at < body.len; at++)
+		check_body(cn_buf_span(&body), &(struct cuts){ 1, { at } });
+	cn_buf_free(&body);
+}
+
+static void
+expect_verdict(bool accepted, bool sensible, struct cn_fault *fault, const char *parser)
+{
+	expect(accepted ? sensible :
+			  fault->code == CN_BAD_REQUEST && fault->message[0] != '\0',
+	    "%s gives neither a sensible value nor its own error", parser);
+	*fault = (struct cn_fault){ 0 };
+}
+
+static void
+check_typed_text(struct cn_span text, const char *string)
+{
+	struct cn_fault fault = { 0 };
+	struct cn_address address;
+	struct query query;
+	double ms = 0;
+	int64_t instant = 0;
+
+	bool ok = cn_duration_parse(text, &ms, &fault);
+	expect_verdict(
+	    ok, ms >= 0 && ms <= (double)CN_MAX_INTEGER, &fault, "a duration");
+	ok = cn_instant_parse(text, RIG_START, &instant, &fault);
+	expect_verdict(
+	    ok, instant >= 0 && instant <= CN_MAX_INTEGER, &fault, "an instant");
+	ok = cn_address_of_url(&address, string, &fault);
+	expect_verdict(ok, strpbrk(address.label, " \r\n") == NULL, &fault, "a URL");
+	ok = query_parse(&query, text, ~0U, RIG_START, &fault);
+	expect_verdict(
+	    ok, query.limit >= 1 && query.limit <= CN_MAX_PAGE_ROWS, &fault, "a query");
+	filter_free(&query.filter);
+}
+
+static void
+check_option(const char *value)
+{
+	static const char *const flags[] = { "--http", "--keep", "--max-size",
+		"--ring-cap", "--allow-origin", "--socket" };
+	struct cn_fault fault = { 0 };
+	struct options options;
+
+	for (size_t i = 0; i < CN_COUNT(flags); i++) {
+		const char *argv[] = { "crowsnestd", "--home=/h", flags[i], value,
+			NULL };
+		bool ok = options_parse(&options, 4, (char **)argv, &fault);
+		const struct store_settings *store = &options.settings.store;
+
+		expect_verdict(
+		    ok, store->keep_ms > 0 && store->max_bytes > 0, &fault, flags[i]);
+		options_free(&options);
+	}
+}
+
+static void
+check_escaping(struct cn_span text)
+{
+	struct cn_buf shown = { 0 };
+	uint32_t point;
+
+	cn_text_escape(&shown, text);
+	for (struct cn_span rest = cn_buf_span(&shown); rest.len > 0;) {
+		size_t len = cn_utf8_decode(rest, &point);
+
+		expect(len > 0 && len <= rest.len && point >= ' ' &&
+			(point < 0x7f || point > 0x9f),
+		    "it is shown as %s", show(cn_buf_span(&shown)));
+		cn_span_skip(&rest, len);
+	}
+	cn_buf_free(&shown);
+}
+
+static void
+typed_text_gives_a_value_or_an_error(void)
+{
+	static const char *const words[] = { "1", "0", "9999999999", "s", "m", "w", ".",
+		",", " ", "-", "+", ":", "@", "e", "G", "ago", "yesterday",
+		"2026-02-28", "9999-12-31", "T", "23:59", "Z", "http://", "[", "::1",
+		"]", "localhost", "127.0.0.1:", "/", "~/", "%", "%00", "&", "=",
+		"limit=", "since=", "attr=", "status=", "ok", "\r\n", "\xc2\x9b" };
+
+	for (struct list list = { 20, 60 }; draw_more(&list);) {
+		struct cn_buf typed = { 0 };
+
+		generate_soup(&typed, words, CN_COUNT(words));
+		note("type %s", show(cn_buf_span(&typed)));
+
+		struct cn_span text = exact_copy(cn_buf_span(&typed));
+		check_typed_text(text, cn_buf_string(&typed));
+		check_option(cn_buf_string(&typed));
+		check_escaping(text);
+		exact_free(text);
+		cn_buf_free(&typed);
+	}
+}
+
+static void
+transcribe_response(struct cn_buf *out, struct cn_span bytes, const struct cuts *cuts)
+{
+	struct cn_response response = { 0 };
+	enum cn_response_result result = CN_RESPONSE_MORE;
+	struct cn_span message;
+
+	for (size_t i = 0; i <= cuts->count && result != CN_RESPONSE_BAD; i++) {
+		struct cn_span piece = exact_copy(cuts_piece(cuts, bytes, i));
+		struct cn_span input = piece;
+
+		while ((result = cn_response_next(&response, &input, &message)) ==
+		    CN_RESPONSE_READY)
+			cn_buf_puts(out, show(message));
+		exact_free(piece);
+	}
+	if (result == CN_RESPONSE_BAD)
+		cn_buf_puts(out, "bad");
+	else if (cn_response_end(&response, &message))
+		cn_buf_puts(out, show(message));
+	cn_response_free(&response);
+}
+
+static void
+a_response_reads_the_same_however_cut(void)
+{
+	static const char *const heads[] = { "", "Content-Length: 3\r\n",
+		"Content-Length: 0\r\n", "Content-Type: text/event-stream\r\n" };
+	static const char *const words[] = { "{}", "\n", "\r\n", "data: ", ":",
+		"id: 1" };
+	struct cn_buf bytes = { 0 };
+	struct cn_buf whole = { 0 };
+	struct cn_buf in_pieces = { 0 };
+
+	cn_buf_printf(&bytes, "HTTP/1.1 200 OK\r\n%s\r\n", draw_from(heads));
+	generate_soup(&bytes, words, CN_COUNT(words));
+	generate_damage(&bytes);
+	note("receive %s", show(cn_buf_span(&bytes)));
+
+	struct cuts cuts = generate_cuts(bytes.len);
+	transcribe_response(&whole, cn_buf_span(&bytes), &(struct cuts){ 0 });
+	transcribe_response(&in_pieces, cn_buf_span(&bytes), &cuts);
+	expect(strcmp(cn_buf_string(&whole), cn_buf_string(&in_pieces)) == 0,
+	    "whole it gives %s, and cut %s", cn_buf_string(&whole),
+	    cn_buf_string(&in_pieces));
+	cn_buf_free(&bytes);
+	cn_buf_free(&whole);
+	cn_buf_free(&in_pieces);
+}
+
+static void
+generate_request(struct cn_buf *stream, bool http)
+{
+	static const char *const lines[] = { "POST /sightings", "GET /sightings",
+		"GET /info", "GET /history?", "GET /stream?", "DELETE /history",
+		"HEAD /history", "OPTIONS /info" };
+	static const char *const words[] = { "&", "name=*", "limit=1", "last=all",
+		"before=2", "%ff" };
+	struct cn_buf line = { 0 };
+	struct cn_buf body = { 0 };
+
+	cn_buf_puts(&line, draw_from(lines));
+	if (line.data[0] == 'P')
+		generate_body(&body);
+	else if (strchr(line.data, '?') != NULL)
+		generate_soup(&line, words, CN_COUNT(words));
+	if (!http)
+		cn_frame_put_prefix(stream, line.len + 1 + body.len);
+	cn_buf_put(stream, cn_buf_span(&line));
+	if (http)
+		cn_buf_printf(stream,
+		    " HTTP/1.1\r\nHost: localhost\r\nContent-Length: %zu\r\n\r",
+		    body.len);
+	cn_buf_putc(stream, '\n');
+	cn_buf_put(stream, cn_buf_span(&body));
+	cn_buf_free(&line);
+	cn_buf_free(&body);
+}
+
+static void
+a_session_answers_any_bytes_in_json_and_finishes(void)
+{
+	struct rig *rig = rig_new();
+	struct cn_buf stream = { 0 };
+	bool http = draw(1) == 1;
+
+	for (struct list list = { 4, 10 }; draw_more(&list);)
+		generate_request(&stream, http);
+	generate_damage(&stream);
+	note("send %s", show(cn_buf_span(&stream)));
+
+	struct cuts cuts = generate_cuts(stream.len);
+	rig_start(rig);
+	check_session(rig, http ? &transport_http : &transport_framed,
+	    cn_buf_span(&stream), &cuts);
+	rig_free(rig);
+	cn_buf_free(&stream);
+}
+
+int
+main(void)
+{
+	static const struct property properties[] = {
+		PROPERTY(the_scanner_agrees_with_json_c_where_that_is_right, 500),
+		PROPERTY(a_body_reads_the_same_however_cut, 500),
+		PROPERTY(typed_text_gives_a_value_or_an_error, 300),
+		PROPERTY(a_response_reads_the_same_however_cut, 300),
+		PROPERTY(a_session_answers_any_bytes_in_json_and_finishes, 200),
+	};
+
+	return property_main(properties, CN_COUNT(properties));
+}

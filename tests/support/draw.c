@@ -1,0 +1,138 @@
+/* A property's side of a trial: drawing choices, and telling its story. */
+#include "tests/support/test.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/support/property_private.h"
+
+#define LONG_RUN 8
+#define MAX_SHOWN 400
+
+struct trial *current_trial;
+
+/* Records `fresh`, or in a replay what was given in its place. */
+static size_t
+choose(size_t max, uint64_t fresh)
+{
+	struct trial *trial = current_trial;
+	size_t at = trial->count;
+
+	if (at == MAX_CHOICES)
+		return 0;
+
+	uint64_t value = trial->is_random ? fresh :
+	    at < trial->given		  ? trial->choices[at] :
+					    0;
+	trial->choices[at] = (uint32_t)(value < max ? value : max);
+	trial->element_ends[at] = 0;
+	trial->count++;
+	return trial->choices[at];
+}
+
+size_t
+draw(size_t max)
+{
+	return choose(max, next_random(&current_trial->random) % ((uint64_t)max + 1));
+}
+
+bool
+draw_rare(size_t odds)
+{
+	return choose(1, next_random(&current_trial->random) % odds == 0) == 1;
+}
+
+/* A flag before each element, unlike a length, lets any one of them be dropped. */
+bool
+draw_more(struct list *list)
+{
+	struct trial *trial = current_trial;
+
+	if (list->count > 0 && list->element_start < trial->count)
+		trial->element_ends[list->element_start] = (uint32_t)trial->count;
+	list->element_start = trial->count;
+	if (list->count == list->max ||
+	    choose(1, next_random(&trial->random) % (list->average + 1) != 0) == 0)
+		return false;
+	list->count++;
+	return true;
+}
+
+CN_PRINTF(2, 0)
+static void
+tell(const char *prefix, const char *format, va_list args)
+{
+	struct trial *trial = current_trial;
+	struct cn_buf line = { 0 };
+
+	cn_buf_printf(&line, "    %s", prefix);
+	cn_buf_vprintf(&line, format, args);
+	cn_buf_putc(&line, '\n');
+	if (trial == NULL) {
+		(void)fputs(cn_buf_string(&line), stderr);
+	} else if (line.len <= MAX_STORY - trial->story_length) {
+		memcpy(
+		    trial->story + trial->story_length, cn_buf_string(&line), line.len);
+		trial->story_length += line.len;
+	}
+	cn_buf_free(&line);
+}
+
+void
+note(const char *format, ...)
+{
+	va_list args;
+
+	if (current_trial == NULL)
+		return;
+	va_start(args, format);
+	tell("", format, args);
+	va_end(args);
+}
+
+void
+falsify(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	tell("but ", format, args);
+	va_end(args);
+	if (current_trial == NULL)
+		abort();
+	_exit(FALSIFIED);
+}
+
+static void
+show_byte(struct cn_buf *out, unsigned char byte)
+{
+	if (byte == '\r' || byte == '\n')
+		cn_buf_puts(out, byte == '\r' ? "\\r" : "\\n");
+	else if (byte < ' ' || byte > '~')
+		cn_buf_printf(out, "\\x%02x", byte);
+	else
+		cn_buf_putc(out, (char)byte);
+}
+
+const char *
+show(struct cn_span bytes)
+{
+	static struct cn_buf texts[4];
+	static size_t turn;
+	struct cn_buf *out = &texts[turn++ % CN_COUNT(texts)];
+
+	cn_buf_reset(out);
+	cn_buf_putc(out, '`');
+	while (bytes.len > 0 && out->len < MAX_SHOWN) {
+		size_t run = 1;
+
+		while (run < bytes.len && bytes.at[run] == bytes.at[0])
+			run++;
+		show_byte(out, (unsigned char)bytes.at[0]);
+		if (run >= LONG_RUN)
+			cn_buf_printf(out, "<%zu times>", run);
+		cn_span_skip(&bytes, run >= LONG_RUN ? run : 1);
+	}
+	cn_buf_puts(out, bytes.len > 0 ? "`..." : "`");
+	return cn_buf_string(out);
+}

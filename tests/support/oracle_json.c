@@ -1,0 +1,248 @@
+/* Judging the scanner, by a lexer made of one regular expression and by json-c. */
+#include "config.h"
+
+#include <math.h>
+#include <regex.h>
+#include <stdlib.h>
+
+#include "lib/body.h"
+#include "lib/contract.h"
+#include "lib/token.h"
+#include "lib/tree.h"
+#include "tests/support/oracle.h"
+
+/* RFC 8259 and RFC 3629, for the C locale. json-c is lax only about tokens. */
+#define TAIL "[\x80-\xbf]"
+#define WIDE                                                                        \
+	"[\xc2-\xdf]" TAIL "|\xe0[\xa0-\xbf]" TAIL "|[\xe1-\xec\xee\xef]" TAIL TAIL \
+	"|\xed[\x80-\x9f]" TAIL "|\xf0[\x90-\xbf]" TAIL TAIL                        \
+	"|[\xf1-\xf3]" TAIL TAIL TAIL "|\xf4[\x80-\x8f]" TAIL TAIL
+#define STRING "\"([] !#-[^-\x7f]|\\\\[\"\\/bfnrt]|\\\\u[0-9a-fA-F]{4}|" WIDE ")*\""
+#define NUMBER "-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]+)?"
+#define TOKEN "^([][{}:, \t\r\n]|true|false|null|" NUMBER "|" STRING ")"
+
+static bool
+has_only_valid_tokens(const char *text, size_t len)
+{
+	static regex_t token;
+	static bool compiled;
+	regmatch_t match;
+	int depth = 0;
+
+	if (!compiled)
+		require(regcomp(&token, TOKEN, REG_EXTENDED) == 0, "regcomp");
+	compiled = true;
+	for (const char *at = text; at < text + len; at += match.rm_eo) {
+		if (regexec(&token, at, 1, &match, 0) != 0)
+			return false;
+		depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+		if (depth > CN_MAX_DEPTH)
+			return false;
+
+		char next = at[match.rm_eo];
+		if (strchr("-0123456789", *at) != NULL &&
+		    (!isfinite(strtod(at, NULL)) ||
+			(next != '\0' && strchr("-0123456789", next) != NULL)))
+			return false;
+	}
+	return true;
+}
+
+static void compare_value(struct cn_span token, struct json_object *value);
+
+/* json-c replaces some surrogates, and cuts a key at NUL. */
+static bool
+json_c_keeps(struct cn_span string)
+{
+	return memmem(string.at, string.len, "\\ud", 3) == NULL &&
+	    memmem(string.at, string.len, "\\uD", 3) == NULL;
+}
+
+static void
+compare_members(struct cn_span token, struct json_object *object)
+{
+	if (!json_c_keeps(token) || memmem(token.at, token.len, "\\u0000", 6) != NULL)
+		return;
+	json_object_object_foreach(object, key, member) {
+		struct cn_span found = cn_token_member(token, key);
+
+		expect(
+		    found.at != NULL, "the key %s is not found", show(cn_span_of(key)));
+		compare_value(found, member);
+	}
+}
+
+static void
+compare_items(struct cn_span token, struct json_object *array)
+{
+	struct cn_scan scan = cn_scan_start(token);
+	struct cn_span item;
+
+	for (size_t i = 0; i < json_object_array_length(array); i++) {
+		cn_scan_peek(&scan);
+		scan.at++;
+		expect(cn_scan_value(&scan, CN_MAX_DEPTH, &item),
+		    "item %zu is not found", i);
+		compare_value(item, json_object_array_get_idx(array, i));
+	}
+}
+
+static void
+compare_string(struct cn_span token, struct json_object *string)
+{
+	struct cn_buf text = { 0 };
+
+	cn_token_text(&text, token);
+	expect(cn_token_text_length(token) == text.len, "its length is miscounted");
+	expect(!json_c_keeps(token) ||
+		((size_t)json_object_get_string_len(string) == text.len &&
+		    memcmp(json_object_get_string(string), cn_buf_string(&text),
+			text.len) == 0),
+	    "%s is read as %s", show(token), show(cn_buf_span(&text)));
+	cn_buf_free(&text);
+}
+
+static void
+compare_value(struct cn_span token, struct json_object *value)
+{
+	static const enum cn_type types[] = {
+		[json_type_null] = CN_NULL,
+		[json_type_boolean] = CN_BOOLEAN,
+		[json_type_double] = CN_NUMBER,
+		[json_type_int] = CN_NUMBER,
+		[json_type_object] = CN_OBJECT,
+		[json_type_array] = CN_ARRAY,
+		[json_type_string] = CN_STRING,
+	};
+	enum cn_type type = cn_token_type(token);
+
+	expect(type == types[json_object_get_type(value)], "%s is taken for %s",
+	    show(token), cn_type_name(type));
+	if (type == CN_OBJECT)
+		compare_members(token, value);
+	if (type == CN_ARRAY)
+		compare_items(token, value);
+	if (type == CN_STRING)
+		compare_string(token, value);
+
+	/* json-c clamps integers to 64 bits. */
+	if (type == CN_NUMBER &&
+	    (token.len < 19 || json_object_is_type(value, json_type_double)))
+		expect(cn_token_number(token) == json_object_get_double(value),
+		    "%s is read as %g", show(token), cn_token_number(token));
+}
+
+/* In brackets, lest json-c wait for more digits or take "null" for a failure. */
+static struct json_object *
+parse_wrapped(struct cn_span text)
+{
+	struct cn_buf wrapped = { 0 };
+
+	cn_buf_putc(&wrapped, '[');
+	cn_buf_put(&wrapped, text);
+	cn_buf_putc(&wrapped, ']');
+
+	struct json_object *list = cn_tree_parse(cn_buf_span(&wrapped));
+	cn_buf_free(&wrapped);
+	if (list != NULL && json_object_array_length(list) == 1)
+		return list;
+	json_object_put(list);
+	return NULL;
+}
+
+void
+check_json(struct cn_span bytes)
+{
+	struct cn_span text = exact_copy(bytes);
+	struct cn_scan scan = cn_scan_start(text);
+	struct cn_buf copy = { 0 };
+	struct cn_span token;
+
+	cn_buf_put(&copy, text);
+
+	bool accepted = cn_scan_whole(&scan, CN_MAX_DEPTH, &token);
+	struct json_object *list =
+	    has_only_valid_tokens(cn_buf_string(&copy), copy.len) ?
+	    parse_wrapped(text) :
+	    NULL;
+	expect(accepted == (list != NULL), "the scanner %s it",
+	    accepted ? "accepts" : "refuses");
+	expect(accepted == (scan.error == CN_SCAN_OK) &&
+		(accepted || scan.why != NULL) && scan.at >= text.at &&
+		scan.at <= scan.end,
+	    "the scanner's error makes no sense");
+	if (accepted) {
+		compare_value(token, json_object_array_get_idx(list, 0));
+		cn_buf_reset(&copy);
+		cn_token_compact(&copy, token);
+
+		struct json_object *again = parse_wrapped(cn_buf_span(&copy));
+		expect(json_object_equal(list, again) &&
+			copy.len == text.len - scan.blanks,
+		    "it is compacted to %s", show(cn_buf_span(&copy)));
+		json_object_put(again);
+	}
+	json_object_put(list);
+	cn_buf_free(&copy);
+	exact_free(text);
+}
+
+static void
+transcribe_row(struct cn_buf *out, const struct cn_sighting *sighting)
+{
+	struct cn_stamp stamp = { 1, RIG_START, "e-", NULL };
+	struct cn_buf row = { 0 };
+	struct cn_buf again = { 0 };
+	struct cn_sighting stored;
+
+	cn_sighting_write(&row, sighting, &stamp);
+	expect(cn_sighting_of_row(cn_buf_span(&row), &stored) && stored.size == row.len,
+	    "the row is %s", show(cn_buf_span(&row)));
+	cn_sighting_write(&again, &stored, &stamp);
+	expect(strcmp(row.data, again.data) == 0, "the row %s, sent again, becomes %s",
+	    show(cn_buf_span(&row)), show(cn_buf_span(&again)));
+	cn_buf_printf(out, "%s\n", row.data);
+	cn_buf_free(&row);
+	cn_buf_free(&again);
+}
+
+static void
+transcribe_body(struct cn_buf *out, struct cn_span body, const struct cuts *cuts)
+{
+	struct cn_body reader = { 0 };
+	struct cn_sighting sighting;
+	struct cn_fault fault;
+	enum cn_body_result result = CN_BODY_MORE;
+	const char *at = body.at;
+
+	for (size_t i = 0; i <= cuts->count && result == CN_BODY_MORE; i++) {
+		struct cn_span piece = cuts_piece(cuts, body, i);
+		struct cn_span held =
+		    exact_copy(cn_span_between(at, piece.at + piece.len));
+		struct cn_span rest = held;
+
+		while ((result = cn_body_next(&reader, &rest, i == cuts->count,
+			    &sighting, &fault)) == CN_BODY_ITEM)
+			transcribe_row(out, &sighting);
+		at += rest.at - held.at;
+		exact_free(held);
+	}
+	expect(result != CN_BODY_MORE, "the reader wants more after the end");
+	if (result == CN_BODY_BAD)
+		cn_buf_printf(out, "at %td: %s", at - body.at, fault.message);
+}
+
+void
+check_body(struct cn_span body, const struct cuts *cuts)
+{
+	struct cn_buf whole = { 0 };
+	struct cn_buf in_pieces = { 0 };
+
+	transcribe_body(&whole, body, &(struct cuts){ 0 });
+	transcribe_body(&in_pieces, body, cuts);
+	expect(strcmp(cn_buf_string(&whole), cn_buf_string(&in_pieces)) == 0,
+	    "whole it gives %s, and cut %s", show(cn_buf_span(&whole)),
+	    show(cn_buf_span(&in_pieces)));
+	cn_buf_free(&whole);
+	cn_buf_free(&in_pieces);
+}

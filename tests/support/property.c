@@ -1,0 +1,308 @@
+/* The search: running cases apart, and shrinking one that fails. */
+#include "tests/support/test.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/instant.h"
+#include "lib/paths.h"
+#include "tests/support/property_private.h"
+#include "tests/support/rig.h"
+
+#define DEFAULT_SEED 8127
+#define DEFAULT_PATIENCE 30
+#define SHRINK_BUDGET_MS 120000
+#define LARGEST_BLOCK 8
+
+struct search {
+	const struct property *property;
+	struct trial *trial; /* in memory that the child shares */
+	struct trial best;   /* the smallest that has failed */
+	int status;	     /* of its process */
+	char scratch[SCRATCH_PATH_SIZE];
+	int64_t deadline;
+};
+
+static _Noreturn void
+be_the_case(const struct search *search, bool quiet)
+{
+	static const int caught[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS };
+	const struct property *property = search->property;
+
+	/* cmocka's handlers would have this child go on to the remaining tests. */
+	for (size_t i = 0; i < CN_COUNT(caught); i++)
+		require(signal(caught[i], SIG_DFL) != SIG_ERR, "signal");
+	require(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) == 0 &&
+		setenv("TMPDIR", search->scratch, 1) == 0 &&
+		(!quiet || dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) != -1),
+	    "cannot set up a case");
+	alarm(property->patience > 0 ? property->patience : DEFAULT_PATIENCE);
+	current_trial = search->trial;
+	property->run();
+
+	/* Not _exit, which would skip the search for leaks. */
+	exit(0);
+}
+
+/* Returns the wait status of the trial's process. */
+static int
+run_trial(const struct search *search, bool quiet)
+{
+	int status;
+
+	search->trial->count = search->trial->story_length = 0;
+	require(fflush(NULL) == 0, "fflush");
+
+	pid_t child = fork();
+	if (child == 0)
+		be_the_case(search, quiet);
+	require(
+	    child != -1 && waitpid(child, &status, 0) == child, "cannot run a case");
+	return status;
+}
+
+static void
+keep(struct search *search, int status)
+{
+	search->best = *search->trial;
+	search->status = status;
+}
+
+static bool
+is_simpler(const struct trial *a, const struct trial *b)
+{
+	size_t at = 0;
+
+	if (a->count != b->count)
+		return a->count < b->count;
+	while (at < a->count && a->choices[at] == b->choices[at])
+		at++;
+	return at < a->count && a->choices[at] < b->choices[at];
+}
+
+/* Tries the best case with choices `from` to `to` replaced by `count` of `value`. */
+static bool
+try_edit(struct search *search, size_t from, size_t to, size_t count, uint32_t value)
+{
+	const struct trial *best = &search->best;
+	struct trial *trial = search->trial;
+
+	if (to > best->count || cn_monotonic() > search->deadline)
+		return false;
+	trial->is_random = false;
+	trial->count = 0;
+	for (size_t i = 0; i < best->count; i++) {
+		if (i < from || i >= to)
+			trial->choices[trial->count++] = best->choices[i];
+		else if (i < from + count)
+			trial->choices[trial->count++] = value;
+	}
+	trial->given = trial->count;
+	if (!is_simpler(trial, best))
+		return false;
+
+	int status = run_trial(search, true);
+	if (status == 0 || !is_simpler(trial, best))
+		return false;
+	keep(search, status);
+	return true;
+}
+
+static bool
+drop_elements(struct search *search)
+{
+	const struct trial *best = &search->best;
+	bool shrunk = false;
+
+	for (size_t at = 0; at < best->count; at++) {
+		while (at < best->count && best->element_ends[at] > at &&
+		    try_edit(search, at, best->element_ends[at], 0, 0))
+			shrunk = true;
+	}
+	return shrunk;
+}
+
+static bool
+drop_and_zero_blocks(struct search *search)
+{
+	bool shrunk = false;
+
+	for (size_t size = LARGEST_BLOCK; size > 0; size--) {
+		for (size_t at = 0; at + size <= search->best.count; at++) {
+			while (try_edit(search, at, at + size, 0, 0) ||
+			    try_edit(search, at, at + size, size, 0))
+				shrunk = true;
+		}
+	}
+	return shrunk;
+}
+
+static bool
+lower_values(struct search *search)
+{
+	const struct trial *best = &search->best;
+	bool shrunk = false;
+
+	for (size_t at = 0; at < best->count; at++) {
+		/* A small choice picks among kinds, where halving would miss some. */
+		for (uint32_t low = 0; at < best->count && low < best->choices[at];) {
+			uint32_t value =
+			    low < 16 ? low : low + (best->choices[at] - low) / 2;
+
+			if (try_edit(search, at, at + 1, 1, value))
+				shrunk = true;
+			else
+				low = value + 1;
+		}
+	}
+	return shrunk;
+}
+
+static void
+shrink(struct search *search)
+{
+	search->deadline = cn_monotonic() + SHRINK_BUDGET_MS;
+	while (drop_elements(search) || lower_values(search) ||
+	    drop_and_zero_blocks(search))
+		continue;
+
+	/* Once more with the error output open, for a sanitizer's report. */
+	*search->trial = search->best;
+	search->trial->is_random = false;
+	search->trial->given = search->best.count;
+	run_trial(search, false);
+}
+
+static void
+describe(const struct search *search, struct cn_buf *report)
+{
+	const struct trial *best = &search->best;
+	int status = search->status;
+
+	cn_buf_printf(
+	    report, "%s is false. The smallest case:\n", search->property->name);
+	cn_buf_add(report, best->story, best->story_length);
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+		cn_buf_puts(report, "    but it hangs\n");
+	else if (WIFSIGNALED(status))
+		cn_buf_printf(
+		    report, "    but it crashes: %s\n", strsignal(WTERMSIG(status)));
+	else if (WEXITSTATUS(status) != FALSIFIED)
+		cn_buf_printf(
+		    report, "    but it exits %d; see above\n", WEXITSTATUS(status));
+	cn_buf_printf(report,
+	    "To replay it: PROPERTY=%s PROPERTY_REPLAY=", search->property->name);
+	for (size_t i = 0; i < best->count; i++)
+		cn_buf_printf(report, "%" PRIu32 ",", best->choices[i]);
+	cn_buf_puts(report, "0\n");
+}
+
+static int
+replay(struct search *search, struct cn_span choices)
+{
+	struct trial *trial = search->trial;
+	int64_t value;
+
+	while (choices.len > 0) {
+		require(trial->given < MAX_CHOICES &&
+			cn_span_integer(
+			    cn_span_split(&choices, ','), 0, UINT32_MAX, &value),
+		    "PROPERTY_REPLAY is not a list of numbers");
+		trial->choices[trial->given++] = (uint32_t)value;
+	}
+	return run_trial(search, false);
+}
+
+static int
+explore(struct search *search, uint64_t seed)
+{
+	int status = 0;
+
+	for (unsigned i = 0; status == 0 && i < search->property->cases; i++) {
+		search->trial->is_random = true;
+		search->trial->random = next_random(&seed);
+		status = run_trial(search, true);
+	}
+	return status;
+}
+
+bool
+property_holds(const struct property *property, uint64_t seed, struct cn_buf *report)
+{
+	static struct search search;
+	const char *choices = cn_getenv("PROPERTY_REPLAY");
+
+	search.property = property;
+	search.trial = mmap(NULL, sizeof(*search.trial), PROT_READ | PROT_WRITE,
+	    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	require(search.trial != MAP_FAILED, "mmap");
+
+	/* A case that dies cannot tidy up, so all work in one folder that we remove. */
+	make_scratch(search.scratch);
+	int status = choices != NULL ? replay(&search, cn_span_of(choices)) :
+				       explore(&search, seed);
+	if (status != 0) {
+		keep(&search, status);
+		if (choices == NULL)
+			shrink(&search);
+		describe(&search, report);
+	}
+	remove_scratch(search.scratch);
+	require(munmap(search.trial, sizeof(*search.trial)) == 0, "munmap");
+	return status == 0;
+}
+
+static int64_t
+setting(const char *variable, int64_t fallback)
+{
+	const char *text = cn_getenv(variable);
+	int64_t value = fallback;
+
+	require(
+	    text == NULL || cn_span_integer(cn_span_of(text), 0, UINT32_MAX, &value),
+	    variable);
+	return value;
+}
+
+static void
+test_property(void **state)
+{
+	struct property property = *(const struct property *)*state;
+	int64_t seed = setting("PROPERTY_SEED", DEFAULT_SEED);
+	int64_t least_cases = setting("PROPERTY_CASES", 0);
+	static struct cn_buf report;
+
+	if (property.cases < least_cases)
+		property.cases = (unsigned)least_cases;
+	cn_buf_reset(&report);
+	if (!property_holds(&property, (uint64_t)seed, &report)) {
+		(void)fputs(cn_buf_string(&report), stderr);
+		fail();
+	}
+	print_message("%u cases from seed %" PRId64 "\n", property.cases, seed);
+}
+
+int
+property_main(const struct property *properties, size_t count)
+{
+	const char *only = cn_getenv("PROPERTY");
+	static struct CMUnitTest tests[32];
+	size_t chosen = 0;
+
+	require(count <= CN_COUNT(tests), "too many properties");
+	for (size_t i = 0; i < count; i++) {
+		if (only == NULL || strcmp(only, properties[i].name) == 0)
+			tests[chosen++] = (struct CMUnitTest){
+				.name = properties[i].name,
+				.test_func = test_property,
+				.initial_state = (void *)&properties[i],
+			};
+	}
+	return _cmocka_run_group_tests("properties", tests, chosen, NULL, NULL);
+}
