@@ -11,7 +11,7 @@ explain_length(const struct viewer *viewer)
 {
 	const struct selection *selection = &viewer->selection;
 
-	if (viewer->shown == 0 && selection->last > 0)
+	if (viewer->shown == 0 && selection->last > 0 && viewer->table.style.terminal)
 		say("no sightings %s",
 		    selection->filters.len > 0 ? "match" : "in history");
 	else if (viewer->shown == DEFAULT_LAST && !selection->last_given)
@@ -30,7 +30,7 @@ run(struct cnctl *ctl)
 		    viewer_catch_up(&viewer, &fault) :
 		    VIEWER_FAILED;
 
-		if (result == VIEWER_DONE && viewer.table.style.terminal)
+		if (result == VIEWER_DONE)
 			explain_length(&viewer);
 		status = viewer_conclude(&viewer, result, &fault);
 	}

@@ -15,6 +15,11 @@
 #define FIRST_SERVICE_WIDTH 8
 #define FIRST_NAME_WIDTH 14
 
+static const struct cn_flag flags[] = {
+	{ SELECTION_FLAG_IGNORED, 'f', "follow", NULL, "follow, as it does anyway" },
+	{ 0 },
+};
+
 /* Returns once all rows up to --until are out, or when something fails. */
 static enum viewer_result
 watch(struct viewer *viewer, struct cn_fault *fault)
@@ -101,7 +106,7 @@ const struct command cmd_tail = {
 	.examples = "  cnctl tail\n"
 		    "  cnctl tail --status error,unknown --service 'db-*'\n"
 		    "  cnctl tail -n 0 --json | jq .name\n",
-	.flags = { selection_flags },
+	.flags = { selection_flags, flags },
 	.reads = true,
 	.run = run,
 };

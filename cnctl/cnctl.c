@@ -37,7 +37,8 @@ cnctl_parse_instant(
 		    CN_QUOTE(word));
 	if (cn_span_integer(word, 1, least - 1, instant))
 		return cn_fail(fault, CN_BAD_REQUEST,
-		    "'%.*s' needs a unit, like %.*sm for minutes ago", CN_QUOTE(word),
+		    "'%.*s' needs a unit, like 30m for minutes ago, or dashes, like "
+		    "2026-12-25",
 		    CN_QUOTE(word));
 	return cn_instant_parse(word, cn_now(), instant, fault);
 }

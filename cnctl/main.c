@@ -8,6 +8,9 @@
 #include "cnctl/cnctl.h"
 #include "lib/duration.h"
 
+/* A person may have typed "crowsnestd &" an instant ago. A job does not wait. */
+#define STARTUP_MS 200
+
 static const struct command *const commands[] = { &cmd_emit, &cmd_tail, &cmd_log,
 	&cmd_clear, &cmd_info };
 
@@ -91,6 +94,7 @@ choose_command(struct cnctl *ctl, struct cn_flags *walk, struct wishes *wishes,
 	for (size_t i = 0; i < CN_COUNT(commands); i++) {
 		if (strcmp(walk->value, commands[i]->name) == 0) {
 			ctl->command = commands[i];
+			memset(walk->tables, 0, sizeof(walk->tables));
 			list_flags(ctl->command, walk->tables);
 			return true;
 		}
@@ -227,7 +231,7 @@ static enum exit_status
 dispatch(struct cnctl *ctl, int argc, char **argv)
 {
 	struct cn_flags walk = {
-		.argc = argc, .argv = argv, .tables = { common_flags }
+		.argc = argc, .argv = argv, .tables = { reading_flags, common_flags }
 	};
 	struct wishes wishes = { 0 };
 	struct cn_buf text = { 0 };
@@ -242,9 +246,11 @@ dispatch(struct cnctl *ctl, int argc, char **argv)
 	} else if (wishes.help) {
 		put_help(&text, ctl->command);
 	} else {
-		return find_sidecar(ctl, &wishes.address, &fault) ?
-		    ctl->command->run(ctl) :
-		    fail_usage(ctl, &fault);
+		if (!find_sidecar(ctl, &wishes.address, &fault))
+			return fail_usage(ctl, &fault);
+		if (ctl->command->reads || isatty(STDERR_FILENO))
+			ctl->address.startup_ms = STARTUP_MS;
+		return ctl->command->run(ctl);
 	}
 	if (wishes.version || wishes.help)
 		return print_last(&text);

@@ -6,11 +6,11 @@
 #include "lib/contract.h"
 #include "lib/text.h"
 
-/* "--since 30" means some time ago, not the first moments of 1970. */
-#define LEAST_BARE_INSTANT 1000000
+/* Neither "--since 30" nor "--since 20261225" means the first days of 1970. */
+#define LEAST_BARE_INSTANT INT64_C(100000000000)
 
 enum {
-	LINES = FLAG_OWN,
+	LINES = SELECTION_FLAG_IGNORED + 1,
 	ALL,
 	FILTER,
 	SINCE,
@@ -37,9 +37,17 @@ const struct cn_flag selection_flags[] = {
 static void
 add_filter(struct cn_buf *filters, const struct argument *argument)
 {
+	struct cn_span text = cn_span_of(argument->value);
+	size_t key_len = strcspn(text.at, "=");
 	struct cn_buf repaired = { 0 };
 
-	cn_text_repair(&repaired, cn_span_of(argument->value));
+	/* KEY:=JSON, as emit takes it, is found by its spelling like any other. */
+	if (strcmp(argument->name, "attr") == 0 && text.len > key_len && key_len > 0 &&
+	    text.at[key_len - 1] == ':') {
+		cn_text_repair(&repaired, (struct cn_span){ text.at, key_len - 1 });
+		cn_span_skip(&text, key_len);
+	}
+	cn_text_repair(&repaired, text);
 	cn_buf_printf(filters, "&%s=", argument->name);
 	cn_url_encode(filters, cn_buf_span(&repaired));
 	if (repaired.failed)
@@ -63,6 +71,8 @@ read_argument(struct selection *selection, const struct argument *argument,
 	case ALL:
 		selection->last_given = true;
 		selection->last = SELECTION_ALL;
+		return true;
+	case SELECTION_FLAG_IGNORED:
 		return true;
 	case FILTER:
 		add_filter(&selection->filters, argument);

@@ -6,6 +6,9 @@
 
 #define SELECTION_ALL INT64_MAX
 
+/* The id for a command's flag that changes nothing. */
+#define SELECTION_FLAG_IGNORED FLAG_OWN
+
 extern const struct cn_flag selection_flags[];
 
 /* Set `last` to the command's default, and zero the rest. */

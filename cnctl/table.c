@@ -15,6 +15,9 @@
 #define MAX_SERVICE_WIDTH 20
 #define MAX_NAME_WIDTH 36
 
+/* Below this, those two are cut by a third. */
+#define NARROW_COLUMNS 100
+
 /* On a terminal, a value that would fill the screen is cut. */
 #define MAX_SHOWN_BYTES 400
 
@@ -106,10 +109,14 @@ table_measure(struct table *table, struct cn_span row)
 
 	if (!cn_sighting_of_row(row, &sighting))
 		return;
+	if (table->columns == 0)
+		table->columns = style_columns(&table->style);
+
+	size_t thirds = table->columns < NARROW_COLUMNS ? 2 : 3;
 	widen(&table->service_width, text_cell(table, sighting.field[CN_SERVICE]),
-	    MAX_SERVICE_WIDTH);
+	    MAX_SERVICE_WIDTH * thirds / 3);
 	widen(&table->name_width, text_cell(table, sighting.field[CN_NAME]),
-	    MAX_NAME_WIDTH);
+	    MAX_NAME_WIDTH * thirds / 3);
 }
 
 static void

@@ -10,6 +10,7 @@
 /* Set the style and zero the rest. */
 struct table {
 	struct style style;
+	size_t columns; /* of the terminal, when the first row came */
 	size_t service_width;
 	size_t name_width;
 	struct cn_buf day; /* of the last row shown on a terminal */

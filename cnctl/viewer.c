@@ -49,6 +49,12 @@ viewer_locate(struct viewer *viewer, struct cn_fault *fault)
 		}
 		memcpy(viewer->epoch, epoch, strlen(epoch) + 1);
 		viewer->newest = cn_tree_get_integer(info, "seq");
+		if (viewer->cursor > viewer->newest) {
+			say("history has gone back to seq %" PRId64
+			    "; following from there",
+			    viewer->newest);
+			viewer->cursor = viewer->newest;
+		}
 	}
 	json_object_put(info);
 	return usable ||
@@ -98,8 +104,10 @@ take_notice(struct viewer *viewer, struct cn_span message, enum viewer_result *r
 	if (gap != NULL) {
 		viewer->cursor = cn_tree_get_integer(gap, "to");
 		say("gap: seq %" PRId64 " to %" PRId64
-		    " left history before being read",
-		    cn_tree_get_integer(gap, "from"), viewer->cursor);
+		    " left history before being read%s",
+		    cn_tree_get_integer(gap, "from"), viewer->cursor,
+		    viewer->selection.filters.len > 0 ? ", and some may have matched" :
+							"");
 	}
 	json_object_put(notice);
 	*result = refused ? VIEWER_FAILED : VIEWER_DONE;

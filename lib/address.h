@@ -13,6 +13,7 @@ struct cn_address {
 	char prefix[256];   /* what precedes the routes; empty as a rule */
 	char label[544];    /* the path or URL, for messages */
 	const char *source; /* the variable that chose it, or NULL */
+	int startup_ms;	    /* how long to wait for a sidecar that is not there yet */
 };
 
 /* Each fails with CN_BAD_REQUEST, saying what is wrong with the address. */

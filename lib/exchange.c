@@ -72,7 +72,7 @@ cn_exchange_open(struct cn_exchange *exchange, const struct cn_address *address,
 		    CN_MAX_REQUEST / CN_MIB);
 	exchange->fd = cn_link_open(address, deadline);
 	if (exchange->fd == -1) {
-		bool nobody_there = errno == ENOENT || errno == ECONNREFUSED;
+		bool nobody_there = cn_link_nobody_there(errno);
 
 		blame_link(address, "cannot reach the sidecar", fault);
 		fault->nobody_there = nobody_there;
@@ -147,6 +147,9 @@ cn_exchange_next(struct cn_exchange *exchange, int64_t deadline,
 void
 cn_exchange_close(struct cn_exchange *exchange)
 {
+	if (exchange->fd != -1 && exchange->address->http &&
+	    exchange->response.status == 0)
+		cn_link_abandon(exchange->fd);
 	if (exchange->fd != -1)
 		close(exchange->fd);
 	exchange->fd = -1;

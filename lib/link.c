@@ -11,6 +11,7 @@
 #include "lib/link.h"
 
 #define BACKLOG_RETRY_MS 2
+#define STARTUP_RETRY_MS 5
 
 static int
 fail_with(int error)
@@ -83,8 +84,8 @@ open_one(const struct sockaddr *address, socklen_t len, int64_t deadline)
 	return fail_with(error);
 }
 
-int
-cn_link_open(const struct cn_address *address, int64_t deadline)
+static int
+open_any(const struct cn_address *address, int64_t deadline)
 {
 	struct addrinfo hints = { .ai_socktype = SOCK_STREAM,
 		.ai_flags = AI_NUMERICSERV };
@@ -104,6 +105,38 @@ cn_link_open(const struct cn_address *address, int64_t deadline)
 	int error = errno;
 	freeaddrinfo(found);
 	return fd != -1 ? fd : fail_with(error);
+}
+
+bool
+cn_link_nobody_there(int error)
+{
+	return error == ENOENT || error == ECONNREFUSED;
+}
+
+int
+cn_link_open(const struct cn_address *address, int64_t deadline)
+{
+	int64_t last_try = cn_monotonic() + address->startup_ms;
+	int fd;
+
+	while (
+	    (fd = open_any(address, deadline)) == -1 && cn_link_nobody_there(errno)) {
+		int64_t next_try = cn_monotonic() + STARTUP_RETRY_MS;
+
+		if (next_try > last_try || next_try > deadline ||
+		    cn_link_pause(next_try, -1) == -1)
+			break;
+	}
+	return fd;
+}
+
+void
+cn_link_abandon(int fd)
+{
+	struct linger at_once = { .l_onoff = 1 };
+
+	/* If this fails, the close is only an ordinary one. */
+	(void)setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 }
 
 int

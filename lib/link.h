@@ -15,6 +15,15 @@
  */
 int cn_link_open(const struct cn_address *address, int64_t deadline);
 
+/* Does that errno of cn_link_open mean that nothing listens at the address? */
+bool cn_link_nobody_there(int error);
+
+/*
+ * Makes the coming close a reset. The sidecar cannot name a TCP peer that has left,
+ * so it would store our request as a stranger's, and the retry as ours.
+ */
+void cn_link_abandon(int fd);
+
 /* Sends all of `bytes`, and returns 0. */
 int cn_link_send(int fd, struct cn_span bytes, int64_t deadline);
 

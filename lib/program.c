@@ -62,6 +62,13 @@ blame_flag(const struct syntax *syntax, const char *word, struct cn_fault *fault
 		cn_fault_set(fault, CN_BAD_REQUEST, "--%s takes no value", flag->name);
 }
 
+static bool
+is_long_flag(const char *word)
+{
+	return word[0] == '-' && word[1] == '-' &&
+	    (word[2] == '\0' || (word[2] >= 'a' && word[2] <= 'z'));
+}
+
 static int
 next_flag(struct cn_flags *flags, struct cn_fault *fault)
 {
@@ -86,9 +93,19 @@ next_flag(struct cn_flags *flags, struct cn_fault *fault)
 	if (code == 1)
 		return CN_FLAGS_OPERAND;
 	flags->flag = flag_with_code(&syntax, code);
-	if (flags->flag != NULL)
+	if (flags->flag == NULL) {
+		blame_flag(&syntax, word, fault);
+		return CN_FLAGS_BAD;
+	}
+	if (optarg == NULL || optarg != flags->argv[optind - 1] ||
+	    !is_long_flag(optarg))
 		return flags->flag->id;
-	blame_flag(&syntax, word, fault);
+
+	/* As in "--once $UNSET --status=ok", which must not lose its status. */
+	flags->next--;
+	cn_fault_set(fault, CN_BAD_REQUEST,
+	    "--%s needs a value; if '%.80s' is that value, join them with =",
+	    flags->flag->name, optarg);
 	return CN_FLAGS_BAD;
 }
 

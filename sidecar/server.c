@@ -36,10 +36,9 @@ on_signal(uv_signal_t *handle, int number)
 {
 	struct server *server = handle->data;
 
-	if (server->hub.stopping)
+	if (server->hub.last_orders != 0)
 		return;
 	log_line("stopping: %s", strsignal(number));
-	close_listeners(server);
 	hub_stop(&server->hub);
 }
 

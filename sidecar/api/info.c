@@ -84,6 +84,7 @@ add_counters(struct json_object *info, const struct service_counters *counted)
 	    cn_tree_set_integer(counters, "duplicates", counted->duplicates) &&
 	    cn_tree_set_integer(counters, "refused", counted->refused) &&
 	    cn_tree_set_integer(counters, "cut_short", counted->cut_short) &&
+	    cn_tree_set_integer(counters, "evicted", counted->evicted) &&
 	    cn_tree_set_integer(counters, "connections", counted->connections) &&
 	    cn_tree_set_integer(counters, "subscribers", counted->subscribers);
 }

@@ -88,6 +88,17 @@ read_integer(int64_t *number, struct cn_span value, int64_t min, int64_t max,
 }
 
 static bool
+read_instant(
+    int64_t *instant, struct cn_span value, int64_t now, struct cn_fault *fault)
+{
+	if (cn_instant_parse(value, now, instant, fault))
+		return true;
+	if (memchr(value.at, ' ', value.len) != NULL)
+		cn_fault_prefix(fault, "in a query + is a space, and %%2B a plus; ");
+	return false;
+}
+
+static bool
 read_value(struct query *query, unsigned parameter, struct cn_span value, int64_t now,
     struct cn_fault *fault)
 {
@@ -103,9 +114,9 @@ read_value(struct query *query, unsigned parameter, struct cn_span value, int64_
 	case PARAMETER_ATTR:
 		return read_attr(&query->filter, value, fault);
 	case PARAMETER_SINCE:
-		return cn_instant_parse(value, now, &query->since, fault);
+		return read_instant(&query->since, value, now, fault);
 	case PARAMETER_UNTIL:
-		return cn_instant_parse(value, now, &query->until, fault);
+		return read_instant(&query->until, value, now, fault);
 	case PARAMETER_BEFORE:
 		return read_integer(&query->before, value, 0, CN_MAX_INTEGER, fault);
 	case PARAMETER_LIMIT:

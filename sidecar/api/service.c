@@ -5,6 +5,7 @@
 #include "sidecar/core/log.h"
 
 #define COMPLAINT_INTERVAL_MS ((int64_t)CN_MINUTE)
+#define RECOVERY_MS (3 * CN_SECOND)
 
 void
 service_init(struct service *service, const struct service_settings *settings,
@@ -29,26 +30,34 @@ service_free(struct service *service)
 void
 service_complain(struct service *service, const struct cn_fault *fault)
 {
+	service->failed_at = service->now;
+	service->failed_seq = store_state(service->store)->newest;
 	if (service->now < service->next_complaint)
 		return;
 	service->next_complaint = service->now + COMPLAINT_INTERVAL_MS;
-	service->failing = true;
 	log_line("%s", fault->message);
+}
+
+/* Only a recovery that lasts is told, so the log's last word is true, and rare. */
+static void
+note_recovery(struct service *service)
+{
+	if (service->failed_at == 0 ||
+	    service->now < service->failed_at + RECOVERY_MS ||
+	    store_state(service->store)->newest == service->failed_seq)
+		return;
+	service->failed_at = service->next_complaint = 0;
+	log_line("storing sightings again");
 }
 
 void
 service_commit(struct service *service)
 {
 	struct cn_fault fault;
-	int64_t newest = store_state(service->store)->newest;
 	bool committed = store_commit(service->store, &fault);
 
-	if (!committed) {
+	if (!committed)
 		service_complain(service, &fault);
-	} else if (service->failing && store_state(service->store)->newest > newest) {
-		service->failing = false;
-		log_line("storing sightings again");
-	}
 	while (!LIST_EMPTY(&service->waiting))
 		session_settle(
 		    LIST_FIRST(&service->waiting), committed ? NULL : &fault);
@@ -70,6 +79,8 @@ service_tick(struct service *service)
 	struct cn_fault fault;
 
 	service_sweep(service);
-	if (!store_sync(service->store, &fault))
+	if (!store_sync(service->store, &fault) ||
+	    !store_is_in_place(service->store, &fault))
 		service_complain(service, &fault);
+	note_recovery(service);
 }

@@ -25,6 +25,7 @@ struct service_counters {
 	int64_t duplicates;
 	int64_t refused;
 	int64_t cut_short;
+	int64_t evicted;
 	int64_t connections;
 	int64_t subscribers;
 };
@@ -37,7 +38,8 @@ struct service {
 	int64_t started;
 	int64_t now; /* set by whoever drives the sessions */
 	int64_t next_complaint;
-	bool failing;
+	int64_t failed_at; /* 0 once the log has been told that all is well again */
+	int64_t failed_seq;
 	LIST_HEAD(, session) waiting; /* those owed an answer by the open batch */
 };
 

@@ -125,10 +125,13 @@ prepare(struct store *store)
 {
 	struct cn_buf sql = { 0 };
 	int64_t log = store_log_allowance(store);
+	int64_t vacuum;
 
 	if (schema_query_integer(store->db, "PRAGMA page_size", &store->page_size) !=
-	    SQLITE_OK)
+		SQLITE_OK ||
+	    schema_query_integer(store->db, "PRAGMA auto_vacuum", &vacuum) != SQLITE_OK)
 		return false;
+	store->can_shrink = vacuum != 0;
 
 	/* Debian turns secure_delete fully on, which doubles the writes of a delete. */
 	cn_buf_printf(&sql,
@@ -350,4 +353,22 @@ store_sync(struct store *store, struct cn_fault *fault)
 	return !store->unsynced ||
 	    cn_fail(fault, CN_UNAVAILABLE, "cannot sync %s: %s",
 		sqlite3_db_filename(store->db, "main"), sqlite3_errstr(result));
+}
+
+bool
+store_is_in_place(struct store *store, struct cn_fault *fault)
+{
+	int moved = 0;
+
+	if (store->damaged ||
+	    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved) !=
+		SQLITE_OK ||
+	    !moved)
+		return true;
+	store->damaged = true;
+	cn_fault_set(&store->fault, CN_UNAVAILABLE,
+	    "%s was moved or deleted while in use; restart the sidecar",
+	    sqlite3_db_filename(store->db, "main"));
+	*fault = store->fault;
+	return false;
 }

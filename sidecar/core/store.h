@@ -72,6 +72,9 @@ bool store_commit(struct store *store, struct cn_fault *fault);
 /* Forces commits to the disk, if any are not there yet. */
 bool store_sync(struct store *store, struct cn_fault *fault);
 
+/* If the file has been moved or deleted, says so, and stores nothing ever after. */
+bool store_is_in_place(struct store *store, struct cn_fault *fault);
+
 /* Visits the next slice of committed rows, so that no call takes long. */
 bool store_walk(struct store *store, struct store_walk *walk, store_visitor *visit,
     void *context, struct cn_fault *fault);

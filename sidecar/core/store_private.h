@@ -43,6 +43,7 @@ struct store {
 	int64_t bytes_added;
 	bool sweep_unfinished;
 	bool scrubbing;
+	bool can_shrink; /* not so in a file that was rebuilt from a dump */
 };
 
 /* Turns SQLite's last error into the store's fault, spoiling an open transaction. */

@@ -105,7 +105,7 @@ choose_rows(struct store *store, struct sweep *sweep, struct store_state *after,
 		int64_t bytes = sqlite3_column_bytes(query, 3);
 
 		if (seq > after->removed) {
-			if (sweep->excess <= 0 &&
+			if ((sweep->excess <= 0 || seq == after->newest) &&
 			    sqlite3_column_int64(query, 1) >= sweep->cutoff)
 				break;
 			after->removed = seq;
@@ -138,7 +138,7 @@ shrink_file(struct store *store, int64_t used, int64_t spare, struct cn_fault *f
 	bool wasteful =
 	    spare > used + headroom(store) || used + spare > file_allowance(store);
 
-	if (spare > 0 && (store->scrubbing || wasteful)) {
+	if (spare > 0 && store->can_shrink && (store->scrubbing || wasteful)) {
 		store->sweep_unfinished = true;
 		if (store_begin(store) &&
 		    sqlite3_exec(store->db, VACUUM_SLICE, NULL, NULL, NULL) !=
@@ -166,6 +166,10 @@ sweep_slice(struct store *store, struct sweep *sweep, struct cn_fault *fault)
 	if (!measure(store, &used, &spare, fault))
 		return false;
 	sweep->excess = used - (file_allowance(store) - 2 * headroom(store));
+
+	/* A row frees more than its text, so a large excess goes in measured steps. */
+	if (sweep->excess > used / 4)
+		sweep->excess = used / 4;
 	if (!choose_rows(store, sweep, &after, fault))
 		return false;
 	if (sweep->through == 0)

@@ -46,8 +46,7 @@ set_subscribed(struct connection *connection, bool subscribed)
 	connection->is_subscriber = subscribed;
 }
 
-/* May be called twice. The memory stays until libuv has done with the handle. */
-static void
+void
 connection_close(struct connection *connection)
 {
 	if (connection->is_closed)
@@ -73,6 +72,7 @@ connection_wake(struct connection *connection)
 static void
 note_activity(struct connection *connection)
 {
+	connection->active_turn = connection->hub->turn;
 	TAILQ_REMOVE(&connection->hub->connections, connection, by_activity);
 	TAILQ_INSERT_TAIL(&connection->hub->connections, connection, by_activity);
 }
@@ -113,6 +113,7 @@ on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buf)
 		hub->service->now = cn_now();
 		session_receive(session, (struct cn_span){ buf->base, (size_t)count });
 		connection->turn_bytes += (size_t)count;
+		hub->input_turn = hub->turn;
 		note_activity(connection);
 	}
 	if (!session_wants_input(session) || connection->turn_bytes >= READ_BUDGET)
@@ -252,6 +253,17 @@ connection_stop(struct connection *connection, uint64_t deadline)
 	connection_wake(connection);
 }
 
+/* A client that gave up and reset will try again, when it can be named. */
+static bool
+is_abandoned(const struct connection *connection)
+{
+	struct sockaddr_storage address;
+	int len = sizeof(address);
+
+	return uv_tcp_getpeername(
+		   &connection->socket.tcp, (struct sockaddr *)&address, &len) < 0;
+}
+
 static bool
 open_session(struct connection *connection, uv_stream_t *listener,
     connection_identifier *identify)
@@ -263,8 +275,12 @@ open_session(struct connection *connection, uv_stream_t *listener,
 	    uv_fileno(&connection->socket.handle, &fd) < 0 ||
 	    (is_http && uv_tcp_nodelay(&connection->socket.tcp, 1) < 0))
 		return false;
+
+	uid_t uid = identify(fd);
+	if (is_http && uid == ACCESS_UNKNOWN_UID && is_abandoned(connection))
+		return false;
 	connection->session = session_new(connection->hub->service,
-	    is_http ? &transport_http : &transport_framed, identify(fd));
+	    is_http ? &transport_http : &transport_framed, uid);
 	return connection->session != NULL && adjust_reading(connection);
 }
 
@@ -281,11 +297,9 @@ connection_accept(
 		free(connection);
 		return false;
 	}
-	if (hub->count >= hub->max_count)
-		connection_close(TAILQ_FIRST(&hub->connections));
-
 	connection->socket.handle.data = connection;
 	connection->hub = hub;
+	connection->active_turn = hub->input_turn = hub->turn;
 	TAILQ_INSERT_TAIL(&hub->connections, connection, by_activity);
 	hub->count++;
 	if (!open_session(connection, listener, identify))

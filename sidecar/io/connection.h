@@ -21,12 +21,12 @@ struct connection {
 	uint64_t deadline; /* on the loop's clock; 0 for none */
 	uint64_t turn;	   /* in which `turn_bytes` were read */
 	size_t turn_bytes;
+	uint64_t active_turn; /* in which it last came, sent or was sent to */
 
 	bool is_reading;
 	bool is_ready;
 	bool is_subscriber;
-	bool
-	    is_deaf; /* a write has failed: output is dropped, but input still counts */
+	bool is_deaf; /* a write has failed: output is dropped; input still counts */
 	bool is_shut;
 	bool is_closed;
 	TAILQ_ENTRY(connection) by_activity;
@@ -37,12 +37,12 @@ struct connection {
 /* Returns the user behind an accepted socket, or ACCESS_UNKNOWN_UID. */
 typedef uid_t connection_identifier(int fd);
 
-/*
- * Accepts a client. The connection frees itself when it ends. At the hub's limit,
- * the one that has been quiet longest makes way. False if memory ran out.
- */
+/* Accepts a client. The connection frees itself when it ends. False without memory. */
 bool connection_accept(
     struct hub *hub, uv_stream_t *listener, connection_identifier *identify);
+
+/* May be called twice. The memory stays until libuv has done with the handle. */
+void connection_close(struct connection *connection);
 
 /* Has it served at the end of this turn. */
 void connection_wake(struct connection *connection);

@@ -4,10 +4,16 @@
 
 #include "lib/contract.h"
 #include "lib/instant.h"
-#include "sidecar/io/connection.h"
+#include "sidecar/io/listener.h"
 
 #define TICK_MS 1000
+#define LAST_ORDERS_MS 500
 #define STOP_DEADLINE_MS 2000
+
+/* In one turn a client is accepted, and in the next what it has sent is read. */
+#define QUIET_TURNS 2
+
+#define WANTED_DESCRIPTORS 4096
 
 /* At the descriptor limit libuv drops clients unseen, and SQLite cannot open files. */
 #define SPARE_DESCRIPTORS 32
@@ -52,11 +58,45 @@ close_own_handles(struct hub *hub)
 	uv_close((uv_handle_t *)&hub->tick, NULL);
 }
 
+bool
+hub_make_room(struct hub *hub)
+{
+	struct connection *quietest = TAILQ_FIRST(&hub->connections);
+
+	if (hub->count < hub->max_count)
+		return true;
+	hub_hurry(hub);
+	if (quietest == NULL || quietest->is_ready ||
+	    hub->turn < quietest->active_turn + QUIET_TURNS)
+		return false;
+	hub->service->counters.evicted++;
+	connection_close(quietest);
+	return true;
+}
+
+/* A stop waits for the clients that had already connected or sent. */
+static void
+stop_when_quiet(struct hub *hub)
+{
+	struct connection *connection;
+	uint64_t now = uv_now(hub->loop);
+
+	hub_hurry(hub);
+	if (hub->turn < hub->input_turn + QUIET_TURNS + 1 && now < hub->last_orders)
+		return;
+	hub->stopping = true;
+	while (!LIST_EMPTY(&hub->listeners))
+		listener_close(LIST_FIRST(&hub->listeners));
+	TAILQ_FOREACH(connection, &hub->connections, by_activity)
+		connection_stop(connection, now + STOP_DEADLINE_MS);
+}
+
 static void
 on_turn_end(uv_check_t *check)
 {
 	struct hub *hub = check->data;
 	struct service *service = hub->service;
+	struct listener *listener;
 
 	service->now = cn_now();
 	service_commit(service);
@@ -68,12 +108,16 @@ on_turn_end(uv_check_t *check)
 	/* Serving may have committed more. */
 	wake_subscribers(hub);
 	hub->turn++;
-	if (hub->stopping && hub->count == 0)
-		close_own_handles(hub);
-	else if (TAILQ_EMPTY(&hub->ready) && !store_sweep_due(service->store))
+	if (TAILQ_EMPTY(&hub->ready) && !store_sweep_due(service->store))
 		uv_idle_stop(&hub->hurry);
 	else
 		hub_hurry(hub);
+	LIST_FOREACH(listener, &hub->listeners, link)
+		listener_admit(listener);
+	if (hub->last_orders != 0 && !hub->stopping)
+		stop_when_quiet(hub);
+	if (hub->stopping && hub->count == 0)
+		close_own_handles(hub);
 }
 
 void
@@ -107,6 +151,12 @@ connection_limit(void)
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == -1 || limit.rlim_cur > INT32_MAX)
 		return INT32_MAX;
+
+	struct rlimit raised = { WANTED_DESCRIPTORS, limit.rlim_max };
+	if (raised.rlim_cur > raised.rlim_max)
+		raised.rlim_cur = raised.rlim_max;
+	if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+		limit = raised;
 	return limit.rlim_cur / 2 > SPARE_DESCRIPTORS ?
 	    limit.rlim_cur - SPARE_DESCRIPTORS :
 	    limit.rlim_cur / 2;
@@ -138,10 +188,7 @@ hub_start(struct hub *hub, uv_loop_t *loop, struct service *service)
 void
 hub_stop(struct hub *hub)
 {
-	struct connection *connection;
-
-	hub->stopping = true;
-	TAILQ_FOREACH(connection, &hub->connections, by_activity)
-		connection_stop(connection, uv_now(hub->loop) + STOP_DEADLINE_MS);
+	hub->last_orders = uv_now(hub->loop) + LAST_ORDERS_MS;
+	hub->input_turn = hub->turn;
 	hub_hurry(hub);
 }

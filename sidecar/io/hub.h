@@ -15,12 +15,13 @@ struct hub {
 	uv_loop_t *loop;
 	struct service *service;
 	uv_check_t turn_end;
-	uv_idle_t
-	    hurry; /* active while there is work, so that the loop does not sleep */
+	uv_idle_t hurry; /* active while there is work, to keep the loop awake */
 	uv_timer_t tick;
 	unsigned ticks;
 	uint64_t turn;
+	uint64_t input_turn; /* in which a client last came or sent */
 
+	LIST_HEAD(, listener) listeners;
 	struct connection_list connections; /* the longest quiet first */
 	struct connection_list ready;
 	struct connection_list subscribers;
@@ -28,6 +29,7 @@ struct hub {
 	size_t max_count;
 	int64_t announced; /* the newest seq that subscribers were woken for */
 
+	uint64_t last_orders; /* when a stop ceases to wait for quiet; 0 before one */
 	bool stopping;
 	char input[65536]; /* every read lands here, and is dealt with at once */
 };
@@ -38,7 +40,13 @@ int hub_start(struct hub *hub, uv_loop_t *loop, struct service *service);
 /* Makes sure that this turn ends, or another begins, without waiting for I/O. */
 void hub_hurry(struct hub *hub);
 
-/* Answers what has been read, then closes everything, within a deadline. */
+/*
+ * Is there room for one more connection? At the limit the one that has been quiet
+ * longest makes way, but not before it has had the chance to be read.
+ */
+bool hub_make_room(struct hub *hub);
+
+/* Takes in what has been sent, answers it, and closes everything, within a deadline. */
 void hub_stop(struct hub *hub);
 
 #endif

@@ -37,17 +37,28 @@ presume_owner(int fd)
 	return geteuid();
 }
 
-static void
-on_connection(uv_stream_t *stream, int status)
+void
+listener_admit(struct listener *listener)
 {
-	struct listener *listener = stream->data;
-
-	if (status < 0 || connection_accept(listener->hub, stream, listener->identify))
+	if (!listener->has_client || !hub_make_room(listener->hub))
+		return;
+	listener->has_client = false;
+	if (connection_accept(
+		listener->hub, &listener->socket.stream, listener->identify))
 		return;
 
 	/* libuv accepts no one else until this client is taken, so do not play dead. */
 	log_line("out of memory");
 	(void)raise(SIGTERM);
+}
+
+static void
+on_connection(uv_stream_t *stream, int status)
+{
+	struct listener *listener = stream->data;
+
+	listener->has_client = status == 0;
+	listener_admit(listener);
 }
 
 static int
@@ -65,6 +76,7 @@ start(struct listener *listener, struct hub *hub, int fd, bool is_tcp)
 
 	if (error == 0) {
 		listener->hub = hub;
+		LIST_INSERT_HEAD(&hub->listeners, listener, link);
 		listener->socket.handle.data = listener;
 		error = is_tcp ? uv_tcp_open(&listener->socket.tcp, fd) :
 				 uv_pipe_open(&listener->socket.pipe, fd);
@@ -189,8 +201,10 @@ listener_close(struct listener *listener)
 	    file.st_dev == listener->file.st_dev &&
 	    file.st_ino == listener->file.st_ino && unlink(listener->path) == -1)
 		log_line("cannot remove %s: %s", listener->path, strerror(errno));
-	if (listener->hub != NULL)
+	if (listener->hub != NULL) {
+		LIST_REMOVE(listener, link);
 		uv_close(&listener->socket.handle, NULL);
+	}
 	listener->path = NULL;
 	listener->hub = NULL;
 }

@@ -19,6 +19,8 @@ struct listener {
 	connection_identifier *identify;
 	const char *path; /* of a socket file that is ours to remove */
 	struct stat file;
+	bool has_client; /* one that is waiting for the hub to have room */
+	LIST_ENTRY(listener) link;
 };
 
 /*
@@ -31,6 +33,9 @@ bool listener_open_unix(struct listener *listener, struct hub *hub,
 /* Listens on a numeric address. A port of 0 becomes a free one. Returns 0 or errno. */
 int listener_open_tcp(
     struct listener *listener, struct hub *hub, const char *host, int *port);
+
+/* Accepts the client that is waiting, if there is one and the hub has room. */
+void listener_admit(struct listener *listener);
 
 /* Will this one know its clients' users? If not, all count as the sidecar's own. */
 bool listener_names_peers(const struct listener *listener);

@@ -215,6 +215,16 @@ class Sidecar:
             process.kill()
         assert status == (-number if number == signal.SIGKILL else 0), self.log
 
+    @contextlib.contextmanager
+    def paused(self):
+        process = self.process
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGCONT)
+
     def restart(self, number=signal.SIGTERM, *flags):
         self.stop(number)
         self.start("--http", f"127.0.0.1:{self.port}", *flags)

@@ -181,6 +181,56 @@ def test_idle_clients_make_way_at_the_descriptor_limit(stopped):
     assert names(stopped.rows()) == ["j"]
 
 
+def send_and_leave(sidecar, count):
+    for number in range(count):
+        with sidecar.connect() as client:
+            client.send(frame(sighting(str(number))))
+
+
+def test_clients_that_were_never_read_do_not_make_way(stopped):
+    stopped.start(wrapper=["sh", "-c", 'ulimit -n 100 && exec "$@"', "sh"])
+    with stopped.paused():
+        send_and_leave(stopped, 300)
+    wait_for(lambda: len(stopped.rows()) == 300)
+
+
+def test_a_stop_takes_in_what_was_already_sent(sidecar):
+    with sidecar.paused():
+        send_and_leave(sidecar, 50)
+        sidecar.restart()
+    assert len(sidecar.rows()) == 50
+
+
+def test_a_database_deleted_in_use_stops_the_acknowledgements(sidecar):
+    sidecar.database.unlink()
+    wait_for(lambda: "moved or deleted" in sidecar.log)
+    assert sidecar.post(sighting()).code == "unavailable"
+
+
+def test_one_batch_far_past_the_size_leaves_the_newest_rows(stopped):
+    stopped.start("--max-size", "128K")
+    stopped.post([sighting(str(number)) for number in range(10000)])
+    wait_for(lambda: stopped.get("/info")["history"]["size"] <= 96 * 1024)
+    assert names(stopped.rows())[-50:] == [str(number) for number in range(9950, 10000)]
+
+
+def test_a_purge_ends_in_a_database_that_cannot_shrink(sidecar):
+    sidecar.post([sighting(attrs={"text": "x" * 1000})] * 1000)
+    sidecar.stop()
+    with contextlib.closing(sqlite3.connect(sidecar.database)) as database:
+        database.executescript("PRAGMA auto_vacuum = NONE; VACUUM")
+    sidecar.start().ask("DELETE", "/history")
+    wait_for(lambda: os.path.getsize(f"{sidecar.database}-wal") == 0)
+
+
+def test_giving_up_over_http_leaves_no_strangers_row(sidecar):
+    emit = ["emit", "j", "--once", "k", "--strict", "--url", sidecar.url]
+    with sidecar.paused():
+        sidecar.cnctl(*emit, "--deadline", "50ms", status=3)
+    sidecar.cnctl(*emit)
+    assert [row.get("crowsnest.user") for row in sidecar.rows()] == [None]
+
+
 def test_an_idle_sidecar_is_small(sidecar):
     if sidecar.is_sanitized():
         pytest.skip("a sanitizer's memory is not ours")
@@ -207,13 +257,10 @@ def test_another_user_may_report_but_not_read(stopped):
 def test_a_tcp_peer_that_has_gone_is_not_taken_for_root(sidecar):
     body = json.dumps(sighting("second")).encode()
     sidecar.post(sighting("first"), "http")
-    sidecar.process.send_signal(signal.SIGSTOP)
-    os.waitpid(sidecar.process.pid, os.WUNTRACED)
-    with socket.create_connection(("127.0.0.1", sidecar.port)) as client:
+    with sidecar.paused(), socket.create_connection(("127.0.0.1", sidecar.port)) as client:
         client.sendall(
             b"DELETE /history HTTP/1.1\r\nHost: localhost\r\n\r\n"
             b"POST /sightings HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
         )
-    sidecar.process.send_signal(signal.SIGCONT)
     wait_for(lambda: "second" in names(sidecar.rows()))
     assert [row.get("crowsnest.user") for row in sidecar.rows()] == [None, "?"]

@@ -94,6 +94,7 @@ def test_filters(samples, via):
     assert log_names(samples, *via, "--run", "r 1") == ["備份"]
     assert log_names(samples, *via, "--status", "ok,error") == ["backup", "sync"]
     assert log_names(samples, *via, "--attr", "size=1.2G") == ["backup"]
+    assert log_names(samples, *via, "--attr", f"n:={10**22}") == ["backup"]
     assert log_names(samples, *via, "--name", "x&last=all\n") == []
     assert len(log_names(samples, *via, "--since", "yesterday", "--until", "now")) == 3
     assert log_names(samples, *via, "--until", "2h") == []
@@ -133,6 +134,32 @@ def test_tail_starts_over_with_a_new_database(sidecar):
     sidecar.start().post(sighting("new"))
     assert tail.row()["name"] == "new"
     assert "new database" in tail.error_line()
+
+
+def test_tail_follows_a_database_restored_from_a_backup(sidecar):
+    sidecar.stop()
+    backup = sidecar.database.read_bytes()
+    sidecar.start().post([sighting("undone")] * 3)
+    tail = sidecar.spawn("--json", "tail", "-f", "-n", "1")
+    assert tail.row()["name"] == "undone"
+    sidecar.stop()
+    sidecar.database.write_bytes(backup)
+    sidecar.start().wait_for_subscribers(1)
+    sidecar.post(sighting("new"))
+    assert tail.row()["name"] == "new"
+
+
+def test_log_says_when_it_left_rows_out(sidecar):
+    sidecar.post([sighting()] * 101)
+    assert "--all shows more" in sidecar.cnctl("log", "--json").stderr
+
+
+@pytest.mark.parametrize("arguments, hint", [
+    (["--since", "20261226"], "dashes"),
+    (["--name", "--status=ok"], "--name needs a value"),
+])
+def test_what_could_be_misread_is_refused(sidecar, arguments, hint):
+    assert hint in sidecar.cnctl("log", *arguments, status=2).stderr
 
 
 def test_tail_tells_of_rows_that_it_missed(sidecar):
