@@ -35,7 +35,15 @@ lib_libcn_la_SOURCES = \
 	lib/tree.c lib/tree.h
 lib_libcn_la_LIBADD = $(JSONC_LIBS)
 
-lib_libprogram_la_SOURCES = lib/program.c lib/program.h
+# What the programs share, and the installed library does without.
+lib_libprogram_la_SOURCES = \
+	lib/expect.c lib/expect.h \
+	lib/os/peer.c lib/os/peer.h \
+	lib/os/process.c lib/os/process.h \
+	lib/program.c lib/program.h \
+	lib/schedule.c lib/schedule.h \
+	lib/spool.h lib/spool_private.h lib/spool_put.c lib/spool_take.c \
+	lib/zone.c lib/zone.h
 
 lib_libcrowsnest_la_SOURCES = lib/crowsnest.c
 lib_libcrowsnest_la_LIBADD = lib/libcn.la
@@ -49,6 +57,9 @@ sidecar_libsidecar_a_SOURCES = \
 	sidecar/api/http.c \
 	sidecar/api/http_decoder.c sidecar/api/http_decoder.h \
 	sidecar/api/info.c \
+	sidecar/api/job_list.c \
+	sidecar/api/job_orders.c \
+	sidecar/api/job_view.c sidecar/api/job_view.h \
 	sidecar/api/page.c \
 	sidecar/api/query.c sidecar/api/query.h \
 	sidecar/api/routes.c sidecar/api/routes.h \
@@ -61,19 +72,29 @@ sidecar_libsidecar_a_SOURCES = \
 	sidecar/core/log.c sidecar/core/log.h \
 	sidecar/core/schema.c sidecar/core/schema.h \
 	sidecar/core/store.c sidecar/core/store.h sidecar/core/store_private.h \
+	sidecar/core/store_jobs.c \
 	sidecar/core/store_trim.c \
 	sidecar/core/store_walk.c \
 	sidecar/home.c sidecar/home.h \
+	sidecar/jobs/job.c sidecar/jobs/job.h \
+	sidecar/jobs/job_apply.c \
+	sidecar/jobs/job_health.c \
+	sidecar/jobs/job_news.c \
+	sidecar/jobs/job_saved.c \
+	sidecar/jobs/jobs.c sidecar/jobs/jobs.h \
+	sidecar/jobs/jobs_judge.c \
 	sidecar/options.c sidecar/options.h
 nodist_sidecar_libsidecar_a_SOURCES = generated/openapi.c
 SIDECAR_LDADD = sidecar/libsidecar.a lib/libprogram.la lib/libcn.la $(SQLITE_LIBS) \
 	$(LLHTTP_LIBS)
 
 sidecar_crowsnestd_SOURCES = \
+	sidecar/io/alert_letter.c sidecar/io/alert_letter.h \
+	sidecar/io/alerts.c sidecar/io/alerts.h \
 	sidecar/io/connection.c sidecar/io/connection.h \
+	sidecar/io/drain.c sidecar/io/drain.h \
 	sidecar/io/hub.c sidecar/io/hub.h \
 	sidecar/io/listener.c sidecar/io/listener.h \
-	sidecar/io/peer.c sidecar/io/peer.h \
 	sidecar/main.c \
 	sidecar/server.c sidecar/server.h
 sidecar_crowsnestd_LDADD = $(SIDECAR_LDADD) $(UV_LIBS)

@@ -14,6 +14,7 @@ AS_IF([test -f "$srcdir/configure.gen"],
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
+AC_CHECK_FUNCS([closefrom])
 dnl The default, "cru", makes the ar of today warn.
 : "${ARFLAGS=cr}" "${AR_FLAGS=cr}"
 AC_SUBST([ARFLAGS])

@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "lib/address.h"
 
@@ -20,7 +21,7 @@ static bool
 of_path(struct cn_address *address, const char *socket, const char *home,
     struct cn_fault *fault)
 {
-	*address = (struct cn_address){ 0 };
+	*address = (struct cn_address){ .by_home = socket == NULL };
 	return cn_path_socket(&address->socket, socket, home, fault) &&
 	    copy_span(address->label, sizeof(address->label),
 		cn_span_of(address->socket.sun_path));
@@ -122,6 +123,21 @@ cn_address_of_url(struct cn_address *address, const char *url, struct cn_fault *
 }
 
 bool
+cn_address_default(struct cn_address *address, struct cn_fault *fault)
+{
+	struct cn_buf database = { 0 };
+	bool has_home = cn_path_home(&database, NULL, fault);
+
+	cn_buf_puts(&database, "/" CN_DATABASE_NAME);
+
+	bool has_own = has_home && access(cn_buf_string(&database), F_OK) == 0;
+	cn_buf_free(&database);
+	if (!has_own && access(CN_SYSTEM_HOME, F_OK) == 0)
+		return cn_address_of_socket(address, CN_SYSTEM_SOCKET, fault);
+	return cn_address_of_home(address, NULL, fault);
+}
+
+bool
 cn_address_find(struct cn_address *address, struct cn_fault *fault)
 {
 	static const struct {
@@ -145,5 +161,5 @@ cn_address_find(struct cn_address *address, struct cn_fault *fault)
 		address->source = sources[i].variable;
 		return true;
 	}
-	return cn_address_of_home(address, NULL, fault);
+	return cn_address_default(address, fault);
 }

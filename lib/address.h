@@ -6,6 +6,7 @@
 
 struct cn_address {
 	bool http;
+	bool by_home; /* the socket is the usual one of a home that was named */
 	struct sockaddr_un socket;
 	char authority[264]; /* as in the URL, for the Host header */
 	char host[256];
@@ -24,7 +25,13 @@ bool cn_address_of_home(
 bool cn_address_of_url(
     struct cn_address *address, const char *url, struct cn_fault *fault);
 
-/* CROWSNEST_SOCKET, CROWSNEST_HOME, CROWSNEST_URL, or else the default home. */
+/*
+ * The user's sidecar if it has a database, else the system's if it has a home, else
+ * the user's. So the choice never depends on which of them is running now.
+ */
+bool cn_address_default(struct cn_address *address, struct cn_fault *fault);
+
+/* CROWSNEST_SOCKET, CROWSNEST_HOME, CROWSNEST_URL, or else the default. */
 bool cn_address_find(struct cn_address *address, struct cn_fault *fault);
 
 /*

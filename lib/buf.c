@@ -81,6 +81,16 @@ cn_span_integer(struct cn_span span, int64_t min, int64_t max, int64_t *value)
 	return true;
 }
 
+uint64_t
+cn_span_hash(struct cn_span span)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (size_t i = 0; i < span.len; i++)
+		hash = (hash ^ (unsigned char)span.at[i]) * UINT64_C(0x100000001b3);
+	return hash;
+}
+
 bool
 cn_buf_reserve(struct cn_buf *buf, size_t extra)
 {

@@ -62,6 +62,9 @@ struct cn_span cn_span_trim(struct cn_span span);
 /* Reads a run of decimal digits; false unless it lies between `min` and `max`. */
 bool cn_span_integer(struct cn_span span, int64_t min, int64_t max, int64_t *value);
 
+/* FNV-1a. It is stored and names files, so it must never change. */
+uint64_t cn_span_hash(struct cn_span span);
+
 /* Makes room for `extra` more bytes and a terminator. */
 bool cn_buf_reserve(struct cn_buf *buf, size_t extra);
 

@@ -26,4 +26,13 @@
 
 #define CN_HEARTBEAT_MS 5000
 
+/* The attrs by which runs are told. */
+#define CN_ATTR_OPEN "crowsnest.open"
+#define CN_ATTR_PARENT "crowsnest.parent"
+#define CN_ATTR_PROCESS "crowsnest.process"
+#define CN_ATTR_OUTPUT "output"
+
+/* The attrs.origin of what the sidecar records by itself. */
+#define CN_OWN_ORIGIN "crowsnestd"
+
 #endif

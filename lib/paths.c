@@ -1,8 +1,10 @@
 #include "config.h"
 
+#include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/paths.h"
@@ -50,6 +52,38 @@ cn_path_expand(struct cn_buf *out, const char *path, struct cn_fault *fault)
 	}
 	cn_buf_puts(out, path);
 	return !out->failed || cn_fail_memory(fault);
+}
+
+void
+cn_path_absolute(struct cn_buf *out, const char *path)
+{
+	char *directory = path[0] != '/' ? getcwd(NULL, 0) : NULL;
+
+	if (directory != NULL)
+		cn_buf_printf(out, "%s/", directory);
+	cn_buf_puts(out, path);
+	free(directory);
+}
+
+bool
+cn_path_make(const char *folder, struct cn_fault *fault)
+{
+	char *path = strdup(folder);
+	struct stat status;
+	bool made = true;
+
+	if (path == NULL)
+		return cn_fail_memory(fault);
+	for (size_t end = 0; made && folder[end] != '\0'; path[end] = folder[end]) {
+		end += 1 + strcspn(folder + end + 1, "/");
+		path[end] = '\0';
+		if (stat(path, &status) == -1 && mkdir(path, 0700) == -1 &&
+		    errno != EEXIST)
+			made = cn_fail(fault, CN_UNAVAILABLE, "cannot create %s: %s",
+			    path, strerror(errno));
+	}
+	free(path);
+	return made;
 }
 
 bool

@@ -8,6 +8,13 @@
 
 #define CN_DATABASE_NAME "sightings.db"
 #define CN_SOCKET_NAME "crowsnest.sock"
+#define CN_SPOOL_NAME "spool"
+
+/* The sidecar that serves every user. */
+#define CN_SYSTEM_HOME "/var/lib/crowsnest"
+#define CN_SYSTEM_RUN "/run/crowsnest"
+#define CN_SYSTEM_SOCKET CN_SYSTEM_RUN "/" CN_SOCKET_NAME
+#define CN_SYSTEM_SPOOL "/var/spool/crowsnest"
 
 /* An environment variable; NULL if it is unset or empty. */
 const char *cn_getenv(const char *name);
@@ -17,6 +24,12 @@ const char *cn_getenv(const char *name);
  * does. Fails if the path is empty or the user has no home directory.
  */
 bool cn_path_expand(struct cn_buf *out, const char *path, struct cn_fault *fault);
+
+/* Appends `path`, after the working directory if it is relative and that is known. */
+void cn_path_absolute(struct cn_buf *out, const char *path);
+
+/* Creates a private folder, and any above it that are missing. */
+bool cn_path_make(const char *folder, struct cn_fault *fault);
 
 /* Appends the sidecar's home: `given`, or the user's default if that is NULL. */
 bool cn_path_home(struct cn_buf *out, const char *given, struct cn_fault *fault);

@@ -41,6 +41,10 @@ int cn_flags_next(struct cn_flags *flags, struct cn_fault *fault);
 /* Appends a table as --help shows it. */
 void cn_flags_describe(struct cn_buf *out, const struct cn_flag *table);
 
+/* Reads a size like "500M" or "1.5GiB". Fails with CN_BAD_REQUEST. */
+bool cn_size_parse(
+    const char *text, size_t least, int64_t *bytes, struct cn_fault *fault);
+
 /* Appends "PROGRAM: MESSAGE\n", with nothing in it that a terminal would obey. */
 void cn_program_message(struct cn_buf *out, const char *program, const char *format,
     va_list args) CN_PRINTF(3, 0);

@@ -141,6 +141,29 @@ cn_token_text(struct cn_buf *out, struct cn_span token)
 		cn_utf8_encode(out, take_character(&rest));
 }
 
+void
+cn_token_canonical(struct cn_buf *out, struct cn_span token)
+{
+	struct cn_span rest = cn_token_type(token) == CN_STRING ? inside(token) : token;
+
+	cn_buf_putc(out, '"');
+	if (!has_escape(rest)) {
+		cn_buf_put(out, rest);
+		rest.len = 0;
+	}
+	while (rest.len > 0) {
+		uint32_t point = take_character(&rest);
+
+		if (point == '"' || point == '\\')
+			cn_buf_printf(out, "\\%c", (int)point);
+		else if (point < ' ' || (point >= 0xd800 && point <= 0xdfff))
+			cn_buf_printf(out, "\\u%04x", point);
+		else
+			cn_utf8_encode(out, point);
+	}
+	cn_buf_putc(out, '"');
+}
+
 size_t
 cn_token_text_length(struct cn_span token)
 {

@@ -33,6 +33,9 @@ void cn_token_compact(struct cn_buf *out, struct cn_span token);
  */
 void cn_token_text(struct cn_buf *out, struct cn_span token);
 
+/* Appends a string, or a number as one, in the one spelling that its content has. */
+void cn_token_canonical(struct cn_buf *out, struct cn_span token);
+
 /* How many bytes cn_token_text gives for a string or a number. */
 size_t cn_token_text_length(struct cn_span token);
 

@@ -18,27 +18,6 @@
 static const char *const own_files[] = { LOCK_NAME, CN_DATABASE_NAME,
 	CN_DATABASE_NAME "-wal", CN_DATABASE_NAME "-shm", CN_DATABASE_NAME "-journal" };
 
-static bool
-make_folders(const char *home, struct cn_fault *fault)
-{
-	char *path = strdup(home);
-	struct stat status;
-	bool made = true;
-
-	if (path == NULL)
-		return cn_fail_memory(fault);
-	for (size_t end = 0; made && home[end] != '\0'; path[end] = home[end]) {
-		end += 1 + strcspn(home + end + 1, "/");
-		path[end] = '\0';
-		if (stat(path, &status) == -1 && mkdir(path, 0700) == -1 &&
-		    errno != EEXIST)
-			made = cn_fail(fault, CN_UNAVAILABLE, "cannot create %s: %s",
-			    path, strerror(errno));
-	}
-	free(path);
-	return made;
-}
-
 /* SQLite would wait for ever on a pipe, and delete a link, under one of its names. */
 static bool
 check_own_files(int folder, const char *home, struct cn_fault *fault)
@@ -111,7 +90,7 @@ take_lock(int folder, const char *home, struct cn_fault *fault)
 static int
 lock_home(const char *home, struct cn_fault *fault)
 {
-	if (!make_folders(home, fault))
+	if (!cn_path_make(home, fault))
 		return -1;
 
 	int folder = open(home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -138,6 +117,7 @@ is_own(const char *name, const char *home, const char *socket_path)
 			return true;
 	}
 	return strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
+	    strcmp(name, CN_SPOOL_NAME) == 0 ||
 	    (cn_span_take(&socket, home) && cn_span_take(&socket, "/") &&
 		cn_span_is(socket, name));
 }
@@ -179,10 +159,30 @@ open_store(const struct service_settings *settings, struct cn_fault *fault)
 	return store;
 }
 
+/* One that is there keeps its mode, which someone may have chosen, if it is ours. */
+static bool
+make_shared_folder(const char *path, mode_t mode, struct cn_fault *fault)
+{
+	struct stat status;
+
+	if (mkdir(path, mode) == 0 ? chmod(path, mode) == -1 : errno != EEXIST)
+		return cn_fail(fault, CN_UNAVAILABLE,
+		    "cannot create %s: %s; --system needs root, or the systemd unit",
+		    path, strerror(errno));
+	return (stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+		   (status.st_uid == geteuid() || geteuid() == 0)) ||
+	    cn_fail(fault, CN_UNAVAILABLE, "%s must be a folder of the sidecar's user",
+		path);
+}
+
 bool
 home_open(
     struct home *home, const struct service_settings *settings, struct cn_fault *fault)
 {
+	if (settings->is_system && strcmp(settings->socket, CN_SYSTEM_SOCKET) == 0 &&
+	    (!make_shared_folder(CN_SYSTEM_RUN, 0755, fault) ||
+		!make_shared_folder(CN_SYSTEM_SPOOL, 01733, fault)))
+		return false;
 	home->lock = lock_home(settings->home, fault);
 	if (home->lock == -1)
 		return false;

@@ -12,6 +12,10 @@
 #include "sidecar/options.h"
 
 #define MIN_SIZE (128 * CN_KIB)
+#define MOST_JOBS 10000000
+
+/* Saved jobs share --max-size with history, and must leave it most of that. */
+#define SIZE_PER_JOB 8192
 
 enum {
 	HOME = 1,
@@ -23,6 +27,10 @@ enum {
 	SYNC,
 	ALLOW_ORIGIN,
 	READ_GROUP,
+	ON_CHANGE,
+	ON_CHANGE_TIMEOUT,
+	MAX_JOBS,
+	SYSTEM,
 	HELP,
 	VERSION_FLAG,
 };
@@ -43,6 +51,12 @@ static const struct cn_flag flags[] = {
 	    "let that site's web pages in; may be repeated" },
 	{ READ_GROUP, 0, "read-group", "GROUP",
 	    "let that group's members read sightings" },
+	{ ON_CHANGE, 0, "on-change", "COMMAND",
+	    "run this when a job turns bad, and when it recovers" },
+	{ ON_CHANGE_TIMEOUT, 0, "on-change-timeout", "DURATION",
+	    "end that command after this long (30s)" },
+	{ MAX_JOBS, 0, "max-jobs", "N", "how many jobs are watched (10000)" },
+	{ SYSTEM, 0, "system", NULL, "serve every user, from " CN_SYSTEM_HOME },
 	{ HELP, 'h', "help", NULL, "show this help" },
 	{ VERSION_FLAG, 'V', "version", NULL, "show the version" },
 	{ 0 },
@@ -57,10 +71,11 @@ options_put_help(struct cn_buf *out)
 	    "TERM or INT, and logs to standard error.\n\noptions:\n");
 	cn_flags_describe(out, flags);
 	cn_buf_puts(out,
-	    "\nEach option with a value has a variable: CROWSNEST_RING_CAP for --ring-cap.\n"
+	    "\nEach setting has a variable: CROWSNEST_RING_CAP for --ring-cap.\n"
 	    "\nexamples:\n"
 	    "  crowsnestd &\n"
-	    "  crowsnestd --http off --keep 90d --max-size 200M\n");
+	    "  crowsnestd --http off --keep 90d --max-size 200M\n"
+	    "  crowsnestd --on-change 'mail -s \"$CROWSNEST_SUMMARY\" root'\n");
 }
 
 static bool
@@ -94,39 +109,30 @@ read_http(struct options *options, struct cn_span text, struct cn_fault *fault)
 }
 
 static bool
-read_size(int64_t *bytes, struct cn_span text, struct cn_fault *fault)
+read_count(int64_t *count, struct cn_span text, int most, struct cn_fault *fault)
 {
-	static const char prefixes[] = "KMGT";
-	char *unit;
-	double size = strtod(text.at, &unit);
-	struct cn_span rest = cn_span_trim(cn_span_of(unit));
-	const char *prefix =
-	    rest.len > 0 ? strchr(prefixes, toupper((unsigned char)rest.at[0])) : NULL;
+	return cn_span_integer(text, 1, most, count) ||
+	    cn_fail(fault, CN_BAD_REQUEST, "'%.*s' is not a whole number from 1 to %d",
+		CN_QUOTE(text), most);
+}
 
-	if (prefix != NULL) {
-		size *= (double)(INT64_C(1) << 10 * (prefix - prefixes + 1));
-		cn_span_skip(&rest, 1);
-		cn_span_take(&rest, "i");
-	}
-	if (unit == text.at || (rest.len > 0 && !cn_span_is_nocase(rest, "B")))
-		return cn_fail(fault, CN_BAD_REQUEST,
-		    "'%.*s' is not a size: write it like 500M or 1.5G", CN_QUOTE(text));
-	if (!(size >= (double)MIN_SIZE && size <= (double)CN_MAX_INTEGER))
-		return cn_fail(fault, CN_BAD_REQUEST,
-		    "'%.*s' is not between %zuK and 8191T", CN_QUOTE(text),
-		    MIN_SIZE / CN_KIB);
-	*bytes = (int64_t)size;
-	return true;
+/* The flag has no value, and its variable does. */
+static bool
+read_switch(bool *on, const char *value, struct cn_fault *fault)
+{
+	*on = value == NULL || strcmp(value, "1") == 0;
+	return *on || strcmp(value, "0") == 0 ||
+	    cn_fail(fault, CN_BAD_REQUEST, "'%.80s' is not 0 or 1", value);
 }
 
 static bool
-read_keep(int64_t *keep_ms, struct cn_span text, struct cn_fault *fault)
+read_length(int64_t *length, struct cn_span text, struct cn_fault *fault)
 {
 	double ms;
 
 	if (!cn_duration_parse_with_unit(text, &ms, fault))
 		return false;
-	*keep_ms = (int64_t)ms;
+	*length = (int64_t)ms;
 	return ms >= 1 ||
 	    cn_fail(fault, CN_BAD_REQUEST, "it must be longer than nothing");
 }
@@ -205,15 +211,12 @@ apply(struct options *options, int id, const char *value, struct cn_fault *fault
 	case HTTP:
 		return read_http(options, text, fault);
 	case RING_CAP:
-		return cn_span_integer(
-			   text, 1, CN_MAX_PAGE_ROWS, &settings->ring_cap) ||
-		    cn_fail(fault, CN_BAD_REQUEST,
-			"'%.*s' is not a whole number from 1 to %d", CN_QUOTE(text),
-			CN_MAX_PAGE_ROWS);
+		return read_count(&settings->ring_cap, text, CN_MAX_PAGE_ROWS, fault);
 	case KEEP:
-		return read_keep(&settings->store.keep_ms, text, fault);
+		return read_length(&settings->store.keep_ms, text, fault);
 	case MAX_SIZE:
-		return read_size(&settings->store.max_bytes, text, fault);
+		return cn_size_parse(
+		    value, MIN_SIZE, &settings->store.max_bytes, fault);
 	case SYNC:
 		settings->store.sync_full = cn_span_is_nocase(text, "full");
 		return settings->store.sync_full || cn_span_is_nocase(text, "normal") ||
@@ -223,6 +226,16 @@ apply(struct options *options, int id, const char *value, struct cn_fault *fault
 		return read_origins(&settings->access, text, fault);
 	case READ_GROUP:
 		return read_group(&settings->access, value, fault);
+	case ON_CHANGE:
+		options->alerts.command = value;
+		settings->jobs.alerts = text.len > 0;
+		return true;
+	case ON_CHANGE_TIMEOUT:
+		return read_length(&options->alerts.timeout_ms, text, fault);
+	case MAX_JOBS:
+		return read_count(&settings->jobs.max_jobs, text, MOST_JOBS, fault);
+	case SYSTEM:
+		return read_switch(&settings->is_system, value, fault);
 	case HELP:
 		options->wants_help = true;
 		return true;
@@ -262,7 +275,7 @@ read_variables(struct options *options, unsigned given, struct cn_fault *fault)
 			*end++ = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
 
 		const char *value = cn_getenv(variable);
-		if (value == NULL || flag->argument == NULL || (given & 1U << flag->id))
+		if (value == NULL || flag->id >= HELP || (given & 1U << flag->id))
 			continue;
 		if (!apply(options, flag->id, value, fault)) {
 			cn_fault_prefix(fault, "%s: ", variable);
@@ -283,6 +296,9 @@ options_parse(struct options *options, int argc, char **argv, struct cn_fault *f
 	settings->ring_cap = 100;
 	settings->store.keep_ms = 30 * (int64_t)CN_DAY;
 	settings->store.max_bytes = 1024 * (int64_t)CN_MIB;
+	settings->jobs.max_jobs = 10000;
+	settings->jobs.find_process = cn_process_find;
+	options->alerts.timeout_ms = 30 * (int64_t)CN_SECOND;
 	settings->access.owner = geteuid();
 	settings->access.http_port = CN_HTTP_PORT;
 
@@ -290,8 +306,15 @@ options_parse(struct options *options, int argc, char **argv, struct cn_fault *f
 		return false;
 	if (options->wants_help || options->wants_version)
 		return true;
-	if (!read_variables(options, given, fault) ||
-	    !cn_path_home(&options->home, settings->home, fault) ||
+	if (!read_variables(options, given, fault))
+		return false;
+	if (settings->jobs.max_jobs > settings->store.max_bytes / SIZE_PER_JOB)
+		settings->jobs.max_jobs = settings->store.max_bytes / SIZE_PER_JOB;
+	if (settings->is_system && settings->home == NULL)
+		settings->home = CN_SYSTEM_HOME;
+	if (settings->is_system && settings->socket == NULL)
+		settings->socket = CN_SYSTEM_SOCKET;
+	if (!cn_path_home(&options->home, settings->home, fault) ||
 	    !cn_path_socket(&options->socket, settings->socket, settings->home, fault))
 		return false;
 	settings->home = cn_buf_string(&options->home);

@@ -7,8 +7,14 @@
 
 #include "sidecar/api/service.h"
 
+struct alert_settings {
+	const char *command;
+	int64_t timeout_ms;
+};
+
 struct options {
 	struct service_settings settings;
+	struct alert_settings alerts;
 	struct cn_buf home;
 	struct sockaddr_un socket;
 	bool http_off;

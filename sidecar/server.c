@@ -149,7 +149,8 @@ serve(struct server *server, struct cn_fault *fault)
 
 	if (error < 0)
 		return blame_loop(error, fault);
-	error = hub_start(&server->hub, &server->loop, &server->service);
+	error = hub_start(
+	    &server->hub, &server->loop, &server->service, &server->options->alerts);
 	for (size_t i = 0; error == 0 && i < CN_COUNT(stop_signals); i++)
 		error = watch_signal(server, &server->signals[i], stop_signals[i]);
 
@@ -179,9 +180,10 @@ server_run(struct options *options, struct cn_fault *fault)
 	if (!home_open(&home, &options->settings, fault))
 		return false;
 	server.options = options;
-	service_init(&server.service, &options->settings, home.store, cn_now());
 
-	bool served = serve(&server, fault);
-	service_free(&server.service);
+	bool served = service_open(&server.service, &options->settings, home.store,
+			  cn_now(), fault) &&
+	    serve(&server, fault);
+	service_close(&server.service);
 	return home_close(&home, served ? fault : &closing) && served;
 }

@@ -11,7 +11,7 @@ static bool
 add_capabilities(struct json_object *info)
 {
 	static const char *const names[] = { "state", "typed-attrs", "correlation",
-		"clear", "history", "stream", "once", "frames" };
+		"clear", "history", "stream", "once", "frames", "jobs" };
 	struct json_object *list =
 	    cn_tree_branch(info, "capabilities", json_type_array);
 
@@ -44,6 +44,11 @@ add_sidecar(struct json_object *info, const struct service *service)
 	    cn_tree_set_integer(sidecar, "pid", getpid()) &&
 	    cn_tree_set_integer(sidecar, "started", service->started) &&
 	    cn_tree_set_text(sidecar, "home", settings->home) &&
+	    cn_tree_set(
+		sidecar, "system", json_object_new_boolean(settings->is_system)) &&
+	    cn_tree_set(
+		sidecar, "alerts", json_object_new_boolean(settings->jobs.alerts)) &&
+	    cn_tree_set_text(sidecar, "trouble", service_trouble(service)) &&
 	    cn_tree_set_text(
 		sidecar, "sync", settings->store.sync_full ? "full" : "normal");
 }
@@ -75,6 +80,17 @@ add_history(struct json_object *info, const struct store_state *state, int64_t s
 }
 
 static bool
+add_jobs(struct json_object *info, const struct jobs *jobs)
+{
+	struct json_object *facts = cn_tree_branch(info, "jobs", json_type_object);
+
+	return cn_tree_set_integer(facts, "count", (int64_t)jobs->count) &&
+	    cn_tree_set_integer(facts, "max", jobs->settings.max_jobs) &&
+	    cn_tree_set_integer(facts, "dropped", jobs->dropped) &&
+	    cn_tree_set_integer(facts, "turned_away", jobs->turned_away);
+}
+
+static bool
 add_counters(struct json_object *info, const struct service_counters *counted)
 {
 	struct json_object *counters =
@@ -85,6 +101,9 @@ add_counters(struct json_object *info, const struct service_counters *counted)
 	    cn_tree_set_integer(counters, "refused", counted->refused) &&
 	    cn_tree_set_integer(counters, "cut_short", counted->cut_short) &&
 	    cn_tree_set_integer(counters, "evicted", counted->evicted) &&
+	    cn_tree_set_integer(counters, "from_spool", counted->from_spool) &&
+	    cn_tree_set_integer(counters, "alerts_run", counted->alerts_run) &&
+	    cn_tree_set_integer(counters, "alerts_failed", counted->alerts_failed) &&
 	    cn_tree_set_integer(counters, "connections", counted->connections) &&
 	    cn_tree_set_integer(counters, "subscribers", counted->subscribers);
 }
@@ -106,6 +125,7 @@ route_info(struct session *session, const struct request *request, struct query 
 	    !add_capabilities(info) || !add_retention(info, service->settings) ||
 	    !add_history(info, store_state(service->store), size) ||
 	    !add_sidecar(info, service) || !add_addresses(info, service->settings) ||
+	    !add_jobs(info, &service->jobs) ||
 	    !add_counters(info, &service->counters)) {
 		json_object_put(info);
 		return cn_fail_memory(fault);

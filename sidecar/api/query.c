@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/contract.h"
+#include "lib/duration.h"
 #include "lib/instant.h"
 #include "lib/sighting.h"
 #include "lib/text.h"
@@ -13,7 +14,8 @@
 
 /* In the order of their bits. */
 static const char *const names[] = { "service", "name", "status", "run", "attr",
-	"since", "until", "before", "limit", "last", "from" };
+	"since", "until", "before", "limit", "last", "from", "id", "host", "worst",
+	"for" };
 
 void
 query_put_names(struct cn_buf *out, unsigned parameters)
@@ -99,6 +101,17 @@ read_instant(
 }
 
 static bool
+read_length(int64_t *length, struct cn_span value, struct cn_fault *fault)
+{
+	double ms;
+
+	if (!cn_duration_parse(value, &ms, fault))
+		return false;
+	*length = (int64_t)ms;
+	return true;
+}
+
+static bool
 read_value(struct query *query, unsigned parameter, struct cn_span value, int64_t now,
     struct cn_fault *fault)
 {
@@ -119,6 +132,13 @@ read_value(struct query *query, unsigned parameter, struct cn_span value, int64_
 		return read_instant(&query->until, value, now, fault);
 	case PARAMETER_BEFORE:
 		return read_integer(&query->before, value, 0, CN_MAX_INTEGER, fault);
+	case PARAMETER_ID:
+		return read_integer(&query->id, value, 1, CN_MAX_INTEGER, fault);
+	case PARAMETER_HOST:
+		return read_text(&query->filter.host, value, fault);
+	case PARAMETER_FOR:
+		return read_length(&query->length, value, fault);
+	case PARAMETER_WORST:
 	case PARAMETER_LIMIT:
 		return read_integer(&query->limit, value, 1, CN_MAX_PAGE_ROWS, fault);
 	case PARAMETER_FROM:

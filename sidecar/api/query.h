@@ -17,8 +17,14 @@ enum parameter {
 	PARAMETER_LIMIT = 1 << 8,
 	PARAMETER_LAST = 1 << 9,
 	PARAMETER_FROM = 1 << 10,
+	PARAMETER_ID = 1 << 11,
+	PARAMETER_HOST = 1 << 12,
+	PARAMETER_WORST = 1 << 13,
+	PARAMETER_FOR = 1 << 14,
 
 	PARAMETERS_FILTER = PARAMETER_BEFORE - 1,
+	PARAMETERS_JOB =
+	    PARAMETER_SERVICE | PARAMETER_NAME | PARAMETER_ID | PARAMETER_HOST,
 };
 
 /* What was not given has a value that selects everything, or its default. */
@@ -31,6 +37,8 @@ struct query {
 	int64_t limit;
 	int64_t last; /* INT64_MAX for "all" */
 	int64_t from;
+	int64_t id;
+	int64_t length; /* "for" */
 };
 
 /*

@@ -13,32 +13,56 @@ route_report(struct session *session, const struct request *request,
 	return true;
 }
 
-static bool
-route_delete(struct session *session, const struct request *request,
-    struct query *query, struct cn_fault *fault)
+bool
+routes_confirm(
+    struct session *session, const char *what, int64_t count, struct cn_fault *fault)
 {
-	struct service *service = session->service;
-	struct cn_span path = request->target;
-	int64_t count = 0;
-
-	(void)query;
-	service_commit(service);
-	if (cn_span_take(&path, "/history") ?
-		!store_purge(service->store, &count, fault) :
-		!store_clear(
-		    service->store, service->settings->ring_cap, &count, fault)) {
-		service_complain(service, fault);
-		return false;
-	}
-
 	struct json_object *tree = json_object_new_object();
+
 	if (!cn_tree_set(tree, "ok", json_object_new_boolean(true)) ||
-	    !cn_tree_set_integer(tree, "cleared", count)) {
+	    !cn_tree_set_integer(tree, what, count)) {
 		json_object_put(tree);
 		return cn_fail_memory(fault);
 	}
 	session_reply_tree(session, tree);
 	return true;
+}
+
+static bool
+route_clear(struct session *session, const struct request *request, struct query *query,
+    struct cn_fault *fault)
+{
+	struct service *service = session->service;
+	int64_t count = 0;
+
+	(void)request;
+	(void)query;
+	service_commit(service);
+	if (store_clear(service->store, service->settings->ring_cap, &count, fault))
+		return routes_confirm(session, "cleared", count, fault);
+	service_complain(service, fault);
+	return false;
+}
+
+static bool
+route_purge(struct session *session, const struct request *request, struct query *query,
+    struct cn_fault *fault)
+{
+	struct service *service = session->service;
+
+	(void)request;
+	(void)query;
+	service_commit(service);
+	if (!jobs_follow(&service->jobs, fault))
+		return false;
+
+	int64_t count = store_state(service->store)->rows;
+	store_purge(service->store);
+	jobs_purge(&service->jobs, service->now);
+	if (jobs_save_or_undo(&service->jobs, fault))
+		return routes_confirm(session, "cleared", count, fault);
+	service_complain(service, fault);
+	return false;
 }
 
 static bool
@@ -57,13 +81,20 @@ route_openapi(struct session *session, const struct request *request,
 const struct route routes[] = {
 	{ "POST", "/sightings", ROLE_REPORTER, 0, route_report },
 	{ "GET", "/sightings", ROLE_READER, 0, route_ring },
-	{ "DELETE", "/sightings", ROLE_OWNER, 0, route_delete },
+	{ "DELETE", "/sightings", ROLE_OWNER, 0, route_clear },
 	{ "GET", "/history", ROLE_READER,
 	    PARAMETERS_FILTER | PARAMETER_BEFORE | PARAMETER_LIMIT, route_history },
-	{ "DELETE", "/history", ROLE_OWNER, 0, route_delete },
+	{ "DELETE", "/history", ROLE_OWNER, 0, route_purge },
 	{ "GET", "/stream", ROLE_READER,
 	    PARAMETERS_FILTER | PARAMETER_BEFORE | PARAMETER_LAST | PARAMETER_FROM,
 	    route_stream },
+	{ "GET", "/jobs", ROLE_READER,
+	    PARAMETERS_JOB | PARAMETER_BEFORE | PARAMETER_LIMIT | PARAMETER_WORST,
+	    route_jobs },
+	{ "DELETE", "/jobs", ROLE_OWNER, PARAMETERS_JOB, route_forget },
+	{ "POST", "/jobs/mute", ROLE_OWNER, PARAMETERS_JOB | PARAMETER_FOR,
+	    route_mute },
+	{ "DELETE", "/jobs/mute", ROLE_OWNER, PARAMETERS_JOB, route_mute },
 	{ "GET", "/info", ROLE_REPORTER, 0, route_info },
 	{ "GET", "/openapi.json", ROLE_REPORTER, 0, route_openapi },
 	{ 0 },

@@ -25,10 +25,17 @@ extern const struct route routes[];
 
 void routes_dispatch(struct session *session, const struct request *request);
 
+/* Answers {"ok":true,WHAT:COUNT}. */
+bool routes_confirm(
+    struct session *session, const char *what, int64_t count, struct cn_fault *fault);
+
 /* The handlers that have files of their own. */
 route_handler route_ring;
 route_handler route_history;
 route_handler route_stream;
+route_handler route_jobs;
+route_handler route_mute;
+route_handler route_forget;
 route_handler route_info;
 
 /* openapi.json, embedded by the build. */

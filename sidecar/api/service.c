@@ -1,35 +1,64 @@
 #include "config.h"
 
+#include <inttypes.h>
+
 #include "lib/duration.h"
 #include "sidecar/api/session.h"
 #include "sidecar/core/log.h"
 
 #define COMPLAINT_INTERVAL_MS ((int64_t)CN_MINUTE)
 #define RECOVERY_MS (3 * CN_SECOND)
+#define TURNED_AWAY_MS ((int64_t)CN_HOUR)
 
-void
-service_init(struct service *service, const struct service_settings *settings,
-    struct store *store, int64_t now)
+/* These bound what a start after a crash must read again. */
+#define SAVE_INTERVAL_MS (10 * CN_SECOND)
+#define SAVE_INTERVAL_ROWS 500000
+
+/* About a millisecond's worth. */
+#define SAVE_SLICE 32
+
+bool
+service_open(struct service *service, const struct service_settings *settings,
+    struct store *store, int64_t now, struct cn_fault *fault)
 {
 	*service = (struct service){
 		.settings = settings,
 		.store = store,
 		.ingest = { .store = store, .host = settings->host },
+		.jobs_saved_at = now,
 		.started = now,
 		.now = now,
 	};
 	LIST_INIT(&service->waiting);
+	return jobs_open(&service->jobs, store, &settings->jobs, settings->host, fault);
+}
+
+static void
+save_jobs(struct service *service, size_t most)
+{
+	struct cn_fault fault;
+
+	service->jobs_to_save -=
+	    most < service->jobs_to_save ? most : service->jobs_to_save;
+	if (jobs_save(&service->jobs, most, &fault))
+		return;
+	service->jobs_to_save = 0;
+	service_complain(service, &fault);
 }
 
 void
-service_free(struct service *service)
+service_close(struct service *service)
 {
+	if (service->jobs.is_loaded && service_commit(service))
+		save_jobs(service, SIZE_MAX);
+	jobs_close(&service->jobs);
 	ingest_free(&service->ingest);
 }
 
 void
 service_complain(struct service *service, const struct cn_fault *fault)
 {
+	service->failure = *fault;
 	service->failed_at = service->now;
 	service->failed_seq = store_state(service->store)->newest;
 	if (service->now < service->next_complaint)
@@ -50,17 +79,40 @@ note_recovery(struct service *service)
 	log_line("storing sightings again");
 }
 
-void
+const char *
+service_trouble(const struct service *service)
+{
+	const struct jobs *jobs = &service->jobs;
+
+	if (service->failed_at != 0)
+		return service->failure.message;
+	if (jobs->turned_away > 0 &&
+	    service->now < jobs->turned_away_at + TURNED_AWAY_MS)
+		return "there is no room to watch more jobs; forget some, or raise --max-jobs";
+	return NULL;
+}
+
+bool
 service_commit(struct service *service)
 {
 	struct cn_fault fault;
 	bool committed = store_commit(service->store, &fault);
 
-	if (!committed)
-		service_complain(service, &fault);
 	while (!LIST_EMPTY(&service->waiting))
 		session_settle(
 		    LIST_FIRST(&service->waiting), committed ? NULL : &fault);
+	if (committed && jobs_follow(&service->jobs, &fault))
+		return true;
+	service_complain(service, &fault);
+	return false;
+}
+
+void
+service_save_soon(struct service *service)
+{
+	/* The one more is for the mark, which moves even if no job has changed. */
+	service->jobs_to_save = service->jobs.unsaved_count + 1;
+	service->jobs_saved_at = service->now;
 }
 
 void
@@ -69,18 +121,48 @@ service_sweep(struct service *service)
 	struct cn_fault fault;
 
 	service_commit(service);
-	if (!store_sweep(service->store, service->now, &fault))
+	if (service->jobs_to_save > 0)
+		save_jobs(service, SAVE_SLICE);
+
+	bool swept = store_sweep(service->store, service->now, &fault);
+	if (swept && store_sweep_held_back(service->store)) {
+		save_jobs(service, SIZE_MAX);
+		swept = store_sweep(service->store, service->now, &fault);
+	}
+	if (!swept)
 		service_complain(service, &fault);
+}
+
+bool
+service_sweep_due(const struct service *service)
+{
+	return service->jobs_to_save > 0 || store_sweep_due(service->store);
 }
 
 void
 service_tick(struct service *service)
 {
+	const struct store_state *state = store_state(service->store);
 	struct cn_fault fault;
 
+	if (imaxabs(service->now - service->jobs_saved_at) >= SAVE_INTERVAL_MS ||
+	    state->newest - state->followed >= SAVE_INTERVAL_ROWS)
+		service_save_soon(service);
 	service_sweep(service);
 	if (!store_sync(service->store, &fault) ||
 	    !store_is_in_place(service->store, &fault))
 		service_complain(service, &fault);
 	note_recovery(service);
+}
+
+void
+service_judge(struct service *service, int64_t as_of)
+{
+	struct cn_fault fault;
+
+	if (!service_commit(service))
+		return;
+	if (!jobs_judge(&service->jobs, &service->ingest, as_of, service->now, &fault))
+		service_complain(service, &fault);
+	service_commit(service);
 }

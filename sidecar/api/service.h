@@ -5,13 +5,15 @@
 #include <sys/queue.h>
 
 #include "sidecar/api/access.h"
-#include "sidecar/core/ingest.h"
+#include "sidecar/jobs/jobs.h"
 
 #define SERVICE_MAX_URLS 2
 
 struct service_settings {
 	struct store_settings store;
+	struct jobs_settings jobs;
 	struct access_policy access;
+	bool is_system;
 	int64_t ring_cap;
 	const char *home;
 	const char *socket;
@@ -26,6 +28,9 @@ struct service_counters {
 	int64_t refused;
 	int64_t cut_short;
 	int64_t evicted;
+	int64_t from_spool;
+	int64_t alerts_run;
+	int64_t alerts_failed;
 	int64_t connections;
 	int64_t subscribers;
 };
@@ -34,28 +39,42 @@ struct service {
 	const struct service_settings *settings;
 	struct store *store;
 	struct ingest ingest;
+	struct jobs jobs;
+	size_t jobs_to_save; /* in the pass that is under way */
+	int64_t jobs_saved_at;
 	struct service_counters counters;
 	int64_t started;
 	int64_t now; /* set by whoever drives the sessions */
 	int64_t next_complaint;
 	int64_t failed_at; /* 0 once the log has been told that all is well again */
 	int64_t failed_seq;
+	struct cn_fault failure;
 	LIST_HEAD(, session) waiting; /* those owed an answer by the open batch */
 };
 
-/* The settings and the store are borrowed, and must outlive the service. */
-void service_init(struct service *service, const struct service_settings *settings,
-    struct store *store, int64_t now);
-void service_free(struct service *service);
+/* The settings and the store are borrowed, and outlive it. Close it either way. */
+bool service_open(struct service *service, const struct service_settings *settings,
+    struct store *store, int64_t now, struct cn_fault *fault);
+void service_close(struct service *service);
 
-/* Commits the open batch, and gives every waiting session its answers. */
-void service_commit(struct service *service);
+/* Commits the open batch, answers the sessions that wait, and updates the jobs. */
+bool service_commit(struct service *service);
 
-/* Commits, then does a slice of retention. */
+/* Commits, then does a slice of saving jobs and of retention. */
 void service_sweep(struct service *service);
+bool service_sweep_due(const struct service *service);
+
+/* Has the sweeps that follow save every job that has changed. */
+void service_save_soon(struct service *service);
 
 /* The work of each second: syncing, and retention by age. */
 void service_tick(struct service *service);
+
+/* Records what jobs_judge finds. */
+void service_judge(struct service *service, int64_t as_of);
+
+/* Why what the sidecar shows may be incomplete; NULL if there is no such reason. */
+const char *service_trouble(const struct service *service);
 
 /* Logs a failure of the store, but not so often that the log fills the disk. */
 void service_complain(struct service *service, const struct cn_fault *fault);

@@ -7,9 +7,11 @@
 #include "lib/token.h"
 #include "sidecar/core/filter.h"
 
-static bool
-fits_pattern(struct cn_buf *scratch, struct cn_span token, const char *pattern)
+bool
+filter_fits(struct filter *filter, struct cn_span token, const char *pattern)
 {
+	struct cn_buf *scratch = &filter->scratch;
+
 	if (pattern == NULL)
 		return true;
 	cn_buf_cut(scratch, 0);
@@ -52,8 +54,8 @@ filter_matches(struct filter *filter, struct cn_span row)
 			filter->attrs[i].value))
 			return false;
 	}
-	return fits_pattern(&filter->scratch, field[CN_SERVICE], filter->service) &&
-	    fits_pattern(&filter->scratch, field[CN_NAME], filter->name);
+	return filter_fits(filter, field[CN_SERVICE], filter->service) &&
+	    filter_fits(filter, field[CN_NAME], filter->name);
 }
 
 void
@@ -61,6 +63,7 @@ filter_free(struct filter *filter)
 {
 	free(filter->service);
 	free(filter->name);
+	free(filter->host);
 	free(filter->run);
 	for (size_t i = 0; i < filter->attr_count; i++)
 		free(filter->attrs[i].key);

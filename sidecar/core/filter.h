@@ -8,8 +8,9 @@
 
 /* All zeroes matches everything. The filter owns its strings, which may be NULL. */
 struct filter {
-	char *service; /* this and the name are shell patterns */
+	char *service; /* this and the next two are shell patterns */
 	char *name;
+	char *host; /* only jobs are chosen by it */
 	char *run;
 	unsigned statuses; /* a bit for each enum cn_status; none for any */
 	size_t attr_count;
@@ -22,6 +23,9 @@ struct filter {
 
 /* If memory runs out the answer is false and `scratch.failed` stays set. */
 bool filter_matches(struct filter *filter, struct cn_span row);
+
+/* Does a token's text fit one of the filter's patterns? Memory is as above. */
+bool filter_fits(struct filter *filter, struct cn_span token, const char *pattern);
 
 void filter_free(struct filter *filter);
 

@@ -22,8 +22,10 @@ static const char *const steps[] = {
 	"CREATE INDEX sightings_once ON sightings (once) WHERE once IS NOT NULL;"
 	"CREATE TABLE state ("
 	"epoch TEXT NOT NULL, reserved INTEGER NOT NULL, cleared INTEGER NOT NULL, "
-	"removed INTEGER NOT NULL, counted INTEGER NOT NULL, total INTEGER NOT NULL);"
-	"INSERT INTO state VALUES (lower(hex(randomblob(8))), 0, 0, 0, 0, 0);",
+	"removed INTEGER NOT NULL, counted INTEGER NOT NULL, total INTEGER NOT NULL, "
+	"followed INTEGER NOT NULL);"
+	"INSERT INTO state VALUES (lower(hex(randomblob(8))), 0, 0, 0, 0, 0, 0);"
+	"CREATE TABLE jobs (id INTEGER PRIMARY KEY, json TEXT NOT NULL);",
 };
 
 const struct schema schema_current = { steps, (int)CN_COUNT(steps) };

@@ -21,12 +21,15 @@ static const char *const statement_texts[SQL_STATEMENTS] = {
 	[SQL_INSERT] = "INSERT INTO sightings VALUES (?, ?, ?, ?, ?)",
 	[SQL_FIND_ONCE] = "SELECT 1 FROM sightings WHERE seq > ? AND once = ?",
 	[SQL_SAVE_STATE] = "UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
-			   "counted = ?, total = ?",
+			   "counted = ?, total = ?, followed = ?",
 	[SQL_WALK_UP] = WALK " ORDER BY seq",
 	[SQL_WALK_DOWN] = WALK " ORDER BY seq DESC",
 	[SQL_COUNT_ABOVE] =
 	    "SELECT count(*) FROM (SELECT 1 FROM sightings WHERE seq > ? LIMIT ?)",
 	[SQL_DELETE_THROUGH] = "DELETE FROM sightings WHERE seq <= ?",
+	[SQL_PUT_JOB] = "REPLACE INTO jobs VALUES (?, ?)",
+	[SQL_DROP_JOB] = "DELETE FROM jobs WHERE id = ?",
+	[SQL_READ_JOBS] = "SELECT id, json FROM jobs ORDER BY id",
 };
 
 /* Counting every row would make a large store slow to start, hence `counted`. */
@@ -34,7 +37,7 @@ static const char load_state_text[] =
     "SELECT epoch, reserved, cleared, removed,"
     " total + (SELECT count(*) FROM sightings WHERE seq > counted),"
     " max(removed, ifnull((SELECT max(seq) FROM sightings), 0)),"
-    " (SELECT latest FROM sightings ORDER BY seq DESC LIMIT 1) FROM state";
+    " (SELECT latest FROM sightings ORDER BY seq DESC LIMIT 1), followed FROM state";
 
 bool
 store_blame(struct store *store)
@@ -110,6 +113,7 @@ load_state(struct store *store, struct cn_fault *fault)
 		state->rows = sqlite3_column_int64(query, 4);
 		state->newest = sqlite3_column_int64(query, 5);
 		state->latest = sqlite3_column_int64(query, 6);
+		state->followed = sqlite3_column_int64(query, 7);
 	}
 	if (sqlite3_finalize(query) != SQLITE_OK)
 		return store_fail(store, fault);
@@ -244,7 +248,7 @@ store_save_draft(struct store *store)
 {
 	const struct store_state *draft = &store->draft;
 	const int64_t values[] = { draft->reserved, draft->cleared, draft->removed,
-		draft->newest, draft->rows };
+		draft->newest, draft->rows, draft->followed };
 
 	if (!store->spoiled)
 		store_run(store,

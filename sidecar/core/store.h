@@ -24,6 +24,7 @@ struct store_state {
 	int64_t cleared;  /* the ring holds only what came after */
 	int64_t removed;  /* history holds only what came after */
 	int64_t reserved; /* seqs up to here are known, on disk, to be taken */
+	int64_t followed; /* the saved jobs reflect all up to here; retention waits */
 	int64_t latest;	  /* the greatest `received` so far */
 	int64_t rows;
 };
@@ -79,16 +80,30 @@ bool store_is_in_place(struct store *store, struct cn_fault *fault);
 bool store_walk(struct store *store, struct store_walk *walk, store_visitor *visit,
     void *context, struct cn_fault *fault);
 
+/* Jobs, which are text to the store. These join the open batch, like store_add. */
+void store_put_job(struct store *store, int64_t id, struct cn_span json);
+void store_drop_job(struct store *store, int64_t id);
+void store_set_followed(struct store *store, int64_t seq);
+
+/* Visits every saved job, with its id as the seq. A visitor's false ends the walk. */
+bool store_read_jobs(
+    struct store *store, store_visitor *visit, void *context, struct cn_fault *fault);
+
+/* Empties history once the open batch commits. */
+void store_purge(struct store *store);
+
 /* The calls below need the batch to have been ended. */
 
-/* Empties the ring, whose size is `cap`, or all of history; counts what went. */
+/* Empties the ring, whose size is `cap`, and counts what went. */
 bool store_clear(
     struct store *store, int64_t cap, int64_t *count, struct cn_fault *fault);
-bool store_purge(struct store *store, int64_t *count, struct cn_fault *fault);
 
 /* Does one slice of retention. Call it now and then, and whenever it is due. */
 bool store_sweep(struct store *store, int64_t now, struct cn_fault *fault);
 bool store_sweep_due(const struct store *store);
+
+/* Did the last sweep stop at rows that the saved jobs do not reflect yet? */
+bool store_sweep_held_back(const struct store *store);
 
 /* The bytes of the database that are in use. */
 bool store_size(struct store *store, int64_t *bytes, struct cn_fault *fault);

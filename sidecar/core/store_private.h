@@ -20,6 +20,9 @@ enum statement {
 	SQL_WALK_DOWN,
 	SQL_COUNT_ABOVE,
 	SQL_DELETE_THROUGH,
+	SQL_PUT_JOB,
+	SQL_DROP_JOB,
+	SQL_READ_JOBS,
 	SQL_STATEMENTS,
 };
 
@@ -42,6 +45,7 @@ struct store {
 	int64_t rows_added;
 	int64_t bytes_added;
 	bool sweep_unfinished;
+	bool held_back;
 	bool scrubbing;
 	bool can_shrink; /* not so in a file that was rebuilt from a dump */
 };

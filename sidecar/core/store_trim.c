@@ -53,16 +53,14 @@ store_clear(struct store *store, int64_t cap, int64_t *count, struct cn_fault *f
 }
 
 /* Only moves the mark, which is instant; the sweeps that follow free the space. */
-bool
-store_purge(struct store *store, int64_t *count, struct cn_fault *fault)
+void
+store_purge(struct store *store)
 {
-	*count = store->state.rows;
 	store_begin(store);
 	store->draft.removed = store->state.newest;
 	store->draft.rows = 0;
 	store_save_draft(store);
 	store->scrubbing = store->sweep_unfinished = true;
-	return store_commit(store, fault);
 }
 
 static bool
@@ -107,6 +105,9 @@ choose_rows(struct store *store, struct sweep *sweep, struct store_state *after,
 		if (seq > after->removed) {
 			if ((sweep->excess <= 0 || seq == after->newest) &&
 			    sqlite3_column_int64(query, 1) >= sweep->cutoff)
+				break;
+			store->held_back = seq > after->followed;
+			if (store->held_back)
 				break;
 			after->removed = seq;
 			after->rows--;
@@ -194,7 +195,7 @@ store_sweep(struct store *store, int64_t now, struct cn_fault *fault)
 	};
 
 	store->rows_added = store->bytes_added = 0;
-	store->sweep_unfinished = false;
+	store->sweep_unfinished = store->held_back = false;
 	if (sweep_slice(store, &sweep, fault))
 		return true;
 	store->sweep_unfinished = false;
@@ -206,4 +207,10 @@ store_sweep_due(const struct store *store)
 {
 	return store->sweep_unfinished || store->bytes_added >= headroom(store) ||
 	    store->rows_added >= SLICE_ROWS;
+}
+
+bool
+store_sweep_held_back(const struct store *store)
+{
+	return store->held_back;
 }

@@ -7,6 +7,7 @@
 #include "sidecar/io/listener.h"
 
 #define TICK_MS 1000
+#define LATE_TICK_MS 2000
 #define LAST_ORDERS_MS 500
 #define STOP_DEADLINE_MS 2000
 
@@ -85,10 +86,22 @@ stop_when_quiet(struct hub *hub)
 	if (hub->turn < hub->input_turn + QUIET_TURNS + 1 && now < hub->last_orders)
 		return;
 	hub->stopping = true;
+	drain_stop(&hub->drain);
+	alerts_stop(&hub->alerts, now + STOP_DEADLINE_MS);
 	while (!LIST_EMPTY(&hub->listeners))
 		listener_close(LIST_FIRST(&hub->listeners));
 	TAILQ_FOREACH(connection, &hub->connections, by_activity)
 		connection_stop(connection, now + STOP_DEADLINE_MS);
+}
+
+/* No job is judged until all that it may have left in the spool is in. */
+static void
+keep_watch(struct hub *hub)
+{
+	if (drain_is_busy(&hub->drain) && drain_step(&hub->drain) &&
+	    hub->judge_as_of != 0)
+		service_judge(hub->service, hub->judge_as_of);
+	alerts_run(&hub->alerts);
 }
 
 static void
@@ -102,13 +115,16 @@ on_turn_end(uv_check_t *check)
 	service_commit(service);
 	wake_subscribers(hub);
 	serve_ready(hub);
-	if (store_sweep_due(service->store))
+	if (service_sweep_due(service))
 		service_sweep(service);
+	if (!hub->stopping)
+		keep_watch(hub);
 
 	/* Serving may have committed more. */
 	wake_subscribers(hub);
 	hub->turn++;
-	if (TAILQ_EMPTY(&hub->ready) && !store_sweep_due(service->store))
+	if (TAILQ_EMPTY(&hub->ready) && !service_sweep_due(service) &&
+	    !drain_is_busy(&hub->drain))
 		uv_idle_stop(&hub->hurry);
 	else
 		hub_hurry(hub);
@@ -116,7 +132,7 @@ on_turn_end(uv_check_t *check)
 		listener_admit(listener);
 	if (hub->last_orders != 0 && !hub->stopping)
 		stop_when_quiet(hub);
-	if (hub->stopping && hub->count == 0)
+	if (hub->stopping && hub->count == 0 && hub->alerts.running == 0)
 		close_own_handles(hub);
 }
 
@@ -136,6 +152,17 @@ on_tick(uv_timer_t *timer)
 
 	hub->service->now = cn_now();
 	service_tick(hub->service);
+	alerts_tick(&hub->alerts);
+	if (!hub->stopping && !drain_is_busy(&hub->drain)) {
+		/* After a pause, reports may be waiting in the sockets as well. */
+		bool punctual = hub->ticks == 1 ||
+		    uv_now(hub->loop) - hub->ticked_at < LATE_TICK_MS;
+
+		hub->judge_as_of =
+		    punctual || hub->judge_as_of == 0 ? hub->service->now : 0;
+		drain_begin(&hub->drain);
+	}
+	hub->ticked_at = uv_now(hub->loop);
 	for (struct connection *at = TAILQ_FIRST(&hub->connections); at != NULL;
 	     at = next) {
 		next = TAILQ_NEXT(at, by_activity);
@@ -163,8 +190,11 @@ connection_limit(void)
 }
 
 int
-hub_start(struct hub *hub, uv_loop_t *loop, struct service *service)
+hub_start(struct hub *hub, uv_loop_t *loop, struct service *service,
+    const struct alert_settings *alerts)
 {
+	drain_init(&hub->drain, service);
+	alerts_init(&hub->alerts, loop, service, alerts);
 	hub->loop = loop;
 	hub->service = service;
 	hub->max_count = connection_limit();

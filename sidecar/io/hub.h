@@ -7,7 +7,8 @@
 
 #include <uv.h>
 
-#include "sidecar/api/service.h"
+#include "sidecar/io/alerts.h"
+#include "sidecar/io/drain.h"
 
 TAILQ_HEAD(connection_list, connection);
 
@@ -18,6 +19,10 @@ struct hub {
 	uv_idle_t hurry; /* active while there is work, to keep the loop awake */
 	uv_timer_t tick;
 	unsigned ticks;
+	uint64_t ticked_at;
+	struct drain drain;
+	int64_t judge_as_of; /* once the drain is through; 0 for not this time */
+	struct alerts alerts;
 	uint64_t turn;
 	uint64_t input_turn; /* in which a client last came or sent */
 
@@ -34,8 +39,9 @@ struct hub {
 	char input[65536]; /* every read lands here, and is dealt with at once */
 };
 
-/* Returns 0 or a libuv error. The service is borrowed. */
-int hub_start(struct hub *hub, uv_loop_t *loop, struct service *service);
+/* Returns 0 or a libuv error. The service and the settings are borrowed. */
+int hub_start(struct hub *hub, uv_loop_t *loop, struct service *service,
+    const struct alert_settings *alerts);
 
 /* Makes sure that this turn ends, or another begins, without waiting for I/O. */
 void hub_hurry(struct hub *hub);

@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "lib/os/peer.h"
 #include "sidecar/core/log.h"
 #include "sidecar/io/listener.h"
-#include "sidecar/io/peer.h"
 
 /* The kernel lowers this to its own limit. */
 #define BACKLOG 65535
@@ -19,7 +19,7 @@ identify_unix(int fd)
 {
 	uid_t uid;
 
-	return peer_of_unix(fd, &uid) ? uid : ACCESS_UNKNOWN_UID;
+	return cn_peer_of_unix(fd, &uid) ? uid : ACCESS_UNKNOWN_UID;
 }
 
 static uid_t
@@ -27,7 +27,7 @@ identify_tcp(int fd)
 {
 	uid_t uid;
 
-	return peer_of_tcp(fd, &uid) ? uid : ACCESS_UNKNOWN_UID;
+	return cn_peer_of_tcp(fd, &uid) ? uid : ACCESS_UNKNOWN_UID;
 }
 
 static uid_t
@@ -181,7 +181,7 @@ listener_open_tcp(
 	int error = start(listener, hub, fd, true);
 	if (error == 0)
 		listener->identify =
-		    peer_tcp_supported(fd) ? identify_tcp : presume_owner;
+		    cn_peer_tcp_supported(fd) ? identify_tcp : presume_owner;
 	return error;
 }
 

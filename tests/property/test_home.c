@@ -131,10 +131,12 @@ start_and_stop(struct rig *rig, const char *log_path, struct cn_fault *fault)
 	if (!started)
 		return false;
 
-	service_init(&rig->service, &rig->settings, home.store, RIG_START);
+	expect(
+	    service_open(&rig->service, &rig->settings, home.store, RIG_START, fault),
+	    "it cannot load its jobs: %s", fault->message);
 	expect(strstr(rig_ask(rig, JOB "}"), "\"stored\":1") != NULL,
 	    "a report gets %s", rig->reply.data);
-	service_free(&rig->service);
+	service_close(&rig->service);
 	rig->service.store = NULL;
 	expect(home_close(&home, fault), "it cannot stop: %s", fault->message);
 	return true;

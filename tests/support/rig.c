@@ -81,6 +81,7 @@ rig_new(void)
 	    "snprintf");
 	rig->settings = (struct service_settings){
 		.store = { 30 * (int64_t)CN_DAY, 1024 * (int64_t)CN_MIB, false },
+		.jobs = { 10000, false, cn_process_find },
 		.access.owner = RIG_OWNER,
 		.ring_cap = 100,
 		.home = rig->home,
@@ -107,7 +108,9 @@ rig_start(struct rig *rig)
 	struct store *store = store_open(rig->database, &rig->settings.store, &fault);
 
 	require(store != NULL, fault.message);
-	service_init(&rig->service, &rig->settings, store, rig->service.now);
+	require(service_open(
+		    &rig->service, &rig->settings, store, rig->service.now, &fault),
+	    fault.message);
 }
 
 void
@@ -117,7 +120,7 @@ rig_stop(struct rig *rig)
 
 	if (rig->service.store == NULL)
 		return;
-	service_free(&rig->service);
+	service_close(&rig->service);
 	require(store_close(rig->service.store, &fault), fault.message);
 	rig->service.store = NULL;
 }
@@ -154,7 +157,7 @@ rig_sweep(struct rig *rig)
 {
 	do
 		service_sweep(&rig->service);
-	while (store_sweep_due(rig->service.store));
+	while (service_sweep_due(&rig->service));
 }
 
 void

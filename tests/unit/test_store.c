@@ -162,7 +162,7 @@ the_size_limit_holds_and_spares_the_newest(void **state)
 	rig_start(rig);
 	for (int i = 0; i < 600; i++) {
 		post_many(rig, 50);
-		while (store_sweep_due(rig->service.store))
+		while (service_sweep_due(&rig->service))
 			service_sweep(&rig->service);
 		assert_in_range(size_on_disk(rig), 0, 1 << 20);
 	}

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "sidecar/io/peer.h"
+#include "lib/os/peer.h"
 
 #ifdef __linux__
 
@@ -23,7 +23,7 @@ union endpoint {
 };
 
 bool
-peer_of_unix(int fd, uid_t *uid)
+cn_peer_of_unix(int fd, uid_t *uid)
 {
 	struct ucred credentials;
 	socklen_t len = sizeof(credentials);
@@ -85,7 +85,7 @@ look_up(
 }
 
 bool
-peer_of_tcp(int fd, uid_t *uid)
+cn_peer_of_tcp(int fd, uid_t *uid)
 {
 	union endpoint ours = { .v6 = { 0 } };
 	union endpoint theirs = { .v6 = { 0 } };
@@ -107,7 +107,7 @@ peer_of_tcp(int fd, uid_t *uid)
 }
 
 bool
-peer_tcp_supported(int listener)
+cn_peer_tcp_supported(int listener)
 {
 	union endpoint ours = { .v6 = { 0 } };
 	union endpoint nobody = { .v6 = { 0 } };
@@ -123,7 +123,7 @@ peer_tcp_supported(int listener)
 #else
 
 bool
-peer_of_unix(int fd, uid_t *uid)
+cn_peer_of_unix(int fd, uid_t *uid)
 {
 	gid_t gid;
 
@@ -131,7 +131,7 @@ peer_of_unix(int fd, uid_t *uid)
 }
 
 bool
-peer_of_tcp(int fd, uid_t *uid)
+cn_peer_of_tcp(int fd, uid_t *uid)
 {
 	(void)fd;
 	(void)uid;
@@ -139,7 +139,7 @@ peer_of_tcp(int fd, uid_t *uid)
 }
 
 bool
-peer_tcp_supported(int listener)
+cn_peer_tcp_supported(int listener)
 {
 	(void)listener;
 	return false;

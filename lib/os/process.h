@@ -1,0 +1,30 @@
+/* Naming a process so that it is known again, whatever becomes of its pid. */
+#ifndef CN_PROCESS_H
+#define CN_PROCESS_H
+
+#include <signal.h>
+
+#include "lib/buf.h"
+
+enum cn_process_state {
+	CN_PROCESS_UNSEEN, /* on another machine, or in another container */
+	CN_PROCESS_ALIVE,
+	CN_PROCESS_GONE,
+};
+
+/* Appends this process's mark: "HOST/BOOT/PID-NAMESPACE/PID/START". */
+void cn_process_mark(struct cn_buf *out);
+
+/* What has become of the process with that mark, which may be any text. */
+enum cn_process_state cn_process_find(struct cn_span mark);
+
+/* Has pkill and killall know this process by another name. Overwrites `argv`. */
+void cn_process_rename(char **argv, const char *name);
+
+/* Was the signal sent by the kernel, as for a key on a terminal? */
+bool cn_signal_is_from_kernel(const siginfo_t *info);
+
+/* Closes every descriptor from `first` up. */
+void cn_close_from(int first);
+
+#endif

@@ -1,0 +1,146 @@
+/* A job's memory. */
+#include "config.h"
+
+#include <stdlib.h>
+
+#include "lib/contract.h"
+#include "lib/text.h"
+#include "sidecar/jobs/job.h"
+
+#define MAX_DECLARED CN_KIB
+#define MAX_STATE 200
+
+struct job *
+job_new(struct cn_span key, int64_t id)
+{
+	struct job *job = calloc(1, sizeof(*job) + key.len);
+
+	if (job == NULL)
+		return NULL;
+	job->id = id;
+	job->key_len = key.len;
+	memcpy(job->key, key.at, key.len);
+	TAILQ_INIT(&job->runs);
+	return job;
+}
+
+void
+job_free(struct job *job)
+{
+	struct job_run *next;
+
+	for (struct job_run *run = TAILQ_FIRST(&job->runs); run != NULL; run = next) {
+		next = TAILQ_NEXT(run, link);
+		free(run);
+	}
+	free(job->declared);
+	free(job->expectation);
+	free(job->problem);
+	free(job->state);
+	free(job);
+}
+
+struct cn_span
+job_part(const struct job *job, enum job_part part)
+{
+	struct cn_span rest = { job->key, job->key_len };
+
+	for (; part > 0; part--)
+		cn_span_split(&rest, '\n');
+	return cn_span_split(&rest, '\n');
+}
+
+const struct cn_expectation *
+job_expectation(const struct job *job)
+{
+	return job->expectation != NULL ? job->expectation : &cn_expect_nothing;
+}
+
+bool
+job_declare(struct job *job, struct cn_span declared)
+{
+	/* No sighting declares an empty set, so that stands for one too long to keep.
+	 */
+	if (declared.len > MAX_DECLARED)
+		declared = cn_span_of("{}");
+	if (job->declared != NULL && cn_span_is(declared, job->declared))
+		return true;
+
+	struct cn_expectation *expectation = malloc(sizeof(*expectation));
+	char *copy = strndup(declared.at, declared.len);
+	struct cn_fault fault;
+	if (expectation == NULL || copy == NULL) {
+		free(expectation);
+		free(copy);
+		return false;
+	}
+	free(job->declared);
+	free(job->expectation);
+	free(job->problem);
+	job->declared = copy;
+	job->expectation = expectation;
+	job->problem = NULL;
+	job->due = 0;
+	if (cn_expect_read(expectation, declared, &fault) &&
+	    (!cn_span_is(declared, "{}") ||
+		cn_fail(&fault, CN_TOO_LARGE,
+		    "the " CN_EXPECT_PREFIX " attrs are over 1 KiB")))
+		return true;
+	job->problem = strdup(fault.message);
+	return job->problem != NULL;
+}
+
+bool
+job_set_state(struct job *job, struct cn_span text, int64_t seq)
+{
+	job->state_seq = seq;
+	if (text.len > MAX_STATE) {
+		text.len = MAX_STATE;
+		while (text.len > 0 && (text.at[text.len] & 0xc0) == 0x80)
+			text.len--;
+	}
+	if (job->state != NULL && cn_span_is(text, job->state))
+		return true;
+	free(job->state);
+	job->state = text.len > 0 ? strndup(text.at, text.len) : NULL;
+	return job->state != NULL || text.len == 0;
+}
+
+static const char *
+place_text(char **at, struct cn_span text)
+{
+	const char *placed = *at;
+
+	if (text.len > 0)
+		memcpy(*at, text.at, text.len);
+	*at += text.len + 1;
+	return placed;
+}
+
+struct job_run *
+job_add_run(struct job *job, const struct job_news *news)
+{
+	struct job_run *run = calloc(
+	    1, sizeof(*run) + news->id.len + news->run.len + news->process.len + 3);
+
+	if (run == NULL)
+		return NULL;
+
+	char *at = run->texts;
+	run->seq = news->seq;
+	run->start = run->alive_at = news->start;
+	run->id = place_text(&at, news->id);
+	run->run = place_text(&at, news->run);
+	run->process = place_text(&at, news->process);
+	TAILQ_INSERT_TAIL(&job->runs, run, link);
+	job->run_count++;
+	return run;
+}
+
+void
+job_remove_run(struct job *job, struct job_run *run)
+{
+	TAILQ_REMOVE(&job->runs, run, link);
+	job->run_count--;
+	free(run);
+}

@@ -1,0 +1,203 @@
+/*
+ * One job: what its sightings add up to. Nothing here does I/O or reads a clock.
+ * crowsnest-protocol(7) has the rules, under JOBS.
+ */
+#ifndef SIDECAR_JOB_H
+#define SIDECAR_JOB_H
+
+#include <sys/queue.h>
+
+#include "lib/expect.h"
+#include "lib/sighting.h"
+
+#define JOB_RECENT 20
+#define JOB_MAX_ALERTS 4
+
+/* The first three are the statuses. Saved jobs hold these numbers. */
+enum health {
+	HEALTH_OK = CN_STATUS_OK,
+	HEALTH_ERROR = CN_STATUS_ERROR,
+	HEALTH_UNKNOWN = CN_STATUS_UNKNOWN,
+	HEALTH_MISSED,
+	HEALTH_OVERDUE,
+	HEALTH_LOST,
+	HEALTHS,
+};
+
+/* A job's key is its parts in this order, each a canonical token and a line end. */
+enum job_part {
+	JOB_SERVICE,
+	JOB_NAME,
+	JOB_HOST, /* empty for the sidecar's, as the user is for its own */
+	JOB_USER,
+};
+
+/* A result, a miss or a loss. */
+struct job_result {
+	int64_t seq;
+	int64_t ended;
+	double duration;
+	uint32_t closes; /* a hash of its `after`, or 0 */
+	uint16_t times;	 /* the failures that it counts for: a miss can be several */
+	uint8_t health;
+	bool too_short;
+};
+
+/* An open run. Its texts are tokens, in its own allocation; "" if absent. */
+struct job_run {
+	TAILQ_ENTRY(job_run) link;
+	int64_t seq;
+	int64_t start;
+	int64_t overdue_seq; /* of the row that called it overdue, or 0 */
+	int64_t alive_at;    /* it lived at least until then; CN_NEVER while watched */
+	bool found_dead;
+	const char *id;
+	const char *run;
+	const char *process;
+	char texts[];
+};
+
+struct job_alert {
+	int64_t seq; /* of its cause */
+	enum health health;
+};
+
+struct job {
+	int64_t id;  /* the seq of its first sighting */
+	int64_t seq; /* of its latest */
+
+	char *declared; /* its "expect." attrs as an object; NULL without any */
+	int64_t declared_at;
+	struct cn_expectation *expectation; /* NULL without any */
+	char *problem;			    /* why that could not be read, or NULL */
+
+	int64_t seen;	   /* when it last showed itself, for the schedule */
+	int64_t due;	   /* 0 until it has been worked out: use job_due */
+	int64_t missed_at; /* the first time that it missed in this outage, or 0 */
+	int64_t misses;
+
+	size_t result_count;
+	struct job_result results[JOB_RECENT]; /* in order of ending */
+	int64_t older_failures;		       /* in a row, just before those */
+	int64_t last_ok;		       /* when the newest success ended */
+	char *state;			       /* of the result with `state_seq` */
+	int64_t state_seq;
+	TAILQ_HEAD(, job_run) runs;
+	size_t run_count;
+
+	int64_t muted_until;
+	bool alarmed; /* the last alert, run or not, said that it is bad */
+	size_t alert_count;
+	struct job_alert alerts[JOB_MAX_ALERTS];
+	int attempts; /* at the first alert; neither this nor the next is saved */
+	int64_t retry_at;
+
+	/* For the table. */
+	struct job *next_in_bucket;
+	TAILQ_ENTRY(job) by_id;
+	TAILQ_ENTRY(job) by_use;
+	TAILQ_ENTRY(job) by_change;
+	TAILQ_ENTRY(job) by_alert;
+	struct job_list *shelf;
+	int64_t unsaved_from; /* the first seq that the saved job may lack, or 0 */
+	bool is_saved;
+	bool is_alerting;
+	size_t weight;
+	uint64_t hash;
+	size_t key_len;
+	char key[];
+};
+
+/* What a row says about its job. The spans point into the row, or the scratch. */
+struct job_news {
+	int64_t seq;
+	int64_t received;
+	int64_t start;
+	int64_t ended;
+	double duration;
+	enum health health; /* past HEALTH_UNKNOWN for the sidecar's own rows */
+	bool opens;
+	struct cn_span key;
+	struct cn_span declared; /* empty if it declares nothing */
+	struct cn_span state;
+	struct cn_span id; /* this and the next two are canonical tokens, or empty */
+	struct cn_span after;
+	struct cn_span parent;
+	struct cn_span run;
+	struct cn_span process;
+};
+
+/* job.c */
+
+/* Returns a job for job_free, or NULL if memory ran out. */
+struct job *job_new(struct cn_span key, int64_t id);
+void job_free(struct job *job);
+
+/* A token, or an empty span. */
+struct cn_span job_part(const struct job *job, enum job_part part);
+
+const struct cn_expectation *job_expectation(const struct job *job);
+
+/* Each of these is false if memory ran out, and leaves the job usable. */
+bool job_declare(struct job *job, struct cn_span declared);
+bool job_set_state(struct job *job, struct cn_span text, int64_t seq);
+
+/* Opens a run from the news' seq, start, id, run and process; NULL without memory. */
+struct job_run *job_add_run(struct job *job, const struct job_news *news);
+void job_remove_run(struct job *job, struct job_run *run);
+
+/* job_news.c */
+
+/* `host` is the sidecar's. False if the row is no sighting, or `scratch` failed. */
+bool job_news_read(struct job_news *news, struct cn_span row, const char *host,
+    struct cn_buf *scratch);
+
+/* job_apply.c */
+
+/* Takes in a row. It opens no run unless `may_grow`. False if memory ran out. */
+bool job_apply(struct job *job, const struct job_news *news, bool may_grow);
+
+/* Forgets its results, and keeps what is expected, running or muted. */
+void job_purge(struct job *job);
+
+/* When it is next expected, or CN_NEVER. */
+int64_t job_due(struct job *job);
+
+/* Counts the due times that have passed in an outage. True if there were any. */
+bool job_count_misses(struct job *job, int64_t now);
+
+/* Brings back to `now` what a clock that has since been corrected put later. */
+bool job_rewind(struct job *job, int64_t now);
+
+/* job_health.c */
+
+const char *health_name(enum health health);
+bool health_is_bad(enum health health);
+
+/* The newest result, miss or loss; NULL if there is none. */
+const struct job_result *job_last(const struct job *job);
+
+enum health job_health(const struct job *job);
+int64_t job_failures(const struct job *job);
+
+/* The median duration of the successes before the last result; negative if few. */
+double job_usual(const struct job *job);
+
+/* What is remarkable about the last result, as a static phrase, or NULL. */
+const char *job_remark(const struct job *job);
+
+/* Queues an alert if one is called for, and says so. */
+bool job_review(struct job *job, int64_t now);
+
+/* Mutes it until then, dropping the alerts that wait. */
+void job_mute(struct job *job, int64_t until);
+
+/* job_saved.c */
+
+/* Appends the job as it is saved. */
+void job_save(const struct job *job, struct cn_buf *out);
+
+/* NULL if the text is not a saved job, or memory ran out. */
+struct job *job_load(int64_t id, struct cn_span text);
+
+#endif
