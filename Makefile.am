@@ -103,10 +103,12 @@ cnctl_cnctl_SOURCES = \
 	cnctl/batch.c cnctl/batch.h \
 	cnctl/cmd_clear.c \
 	cnctl/cmd_emit.c \
+	cnctl/cmd_grind.c \
 	cnctl/cmd_info.c \
 	cnctl/cmd_log.c \
 	cnctl/cmd_tail.c \
 	cnctl/cnctl.c cnctl/cnctl.h \
+	cnctl/grind/modes.c cnctl/grind/story.c cnctl/grind/story.h \
 	cnctl/main.c \
 	cnctl/selection.c cnctl/selection.h \
 	cnctl/style.c cnctl/style.h \
