@@ -176,7 +176,7 @@ read_pair(struct query *query, struct cn_span pair, unsigned allowed, int64_t no
 		index++;
 
 	unsigned parameter = 1U << index;
-	if ((allowed & parameter) == 0)
+	if (index == CN_COUNT(names) || (allowed & parameter) == 0)
 		return refuse_name(name, allowed, fault);
 	if (query->given & parameter & ~(unsigned)(PARAMETER_ATTR | PARAMETER_STATUS))
 		ok = cn_fail(fault, CN_BAD_REQUEST, "it is given twice");
