@@ -102,12 +102,17 @@ sidecar_crowsnestd_LDADD = $(SIDECAR_LDADD) $(UV_LIBS)
 cnctl_cnctl_SOURCES = \
 	cnctl/batch.c cnctl/batch.h \
 	cnctl/cmd_clear.c \
+	cnctl/cmd_drift.c \
 	cnctl/cmd_emit.c \
 	cnctl/cmd_grind.c \
 	cnctl/cmd_info.c \
 	cnctl/cmd_log.c \
 	cnctl/cmd_tail.c \
 	cnctl/cnctl.c cnctl/cnctl.h \
+	cnctl/drift/contract.c cnctl/drift/contract.h \
+	cnctl/drift/drift.c cnctl/drift/drift.h \
+	cnctl/drift/routes.c cnctl/drift/schemas.c cnctl/drift/values.c \
+	cnctl/drift/likeness.c cnctl/drift/shape.c cnctl/drift/shape.h \
 	cnctl/grind/modes.c cnctl/grind/story.c cnctl/grind/story.h \
 	cnctl/main.c \
 	cnctl/selection.c cnctl/selection.h \
@@ -120,6 +125,13 @@ CLEANFILES = generated/openapi.c
 generated/openapi.c: sidecar/api/openapi.json build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && $(SHELL) $(srcdir)/build-aux/embed \
 	    openapi_json sidecar/api/routes.h $(srcdir)/sidecar/api/openapi.json >$@.new && \
+	    mv $@.new $@
+
+nodist_cnctl_cnctl_SOURCES = generated/own_contract.c
+CLEANFILES += generated/own_contract.c
+generated/own_contract.c: sidecar/api/openapi.json build-aux/embed
+	$(AM_V_GEN)$(MKDIR_P) generated && $(SHELL) $(srcdir)/build-aux/embed \
+	    own_contract cnctl/drift/contract.h $(srcdir)/sidecar/api/openapi.json >$@.new && \
 	    mv $@.new $@
 
 if COMPILE_LLHTTP

@@ -61,6 +61,7 @@ extern const struct command cmd_log;
 extern const struct command cmd_clear;
 extern const struct command cmd_info;
 extern const struct command cmd_grind;
+extern const struct command cmd_drift;
 
 /* How long a person will wait for an answer; a job gets CN_REPORT_DEADLINE_MS. */
 #define INTERACTIVE_DEADLINE_MS 5000

@@ -12,7 +12,7 @@
 #define STARTUP_MS 200
 
 static const struct command *const commands[] = { &cmd_emit, &cmd_tail, &cmd_log,
-	&cmd_clear, &cmd_info, &cmd_grind };
+	&cmd_clear, &cmd_info, &cmd_grind, &cmd_drift };
 
 static const struct cn_flag common_flags[] = {
 	{ FLAG_SOCKET, 0, "socket", "PATH", "reach the sidecar at this socket" },

@@ -1,11 +1,36 @@
 import contextlib
+import os
 import tempfile
 
+import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness import Sidecar  # noqa: E402
+
+# The variables are those of the properties in C. With no seed, every run is the same.
+SEED = os.environ.get("PROPERTY_SEED")
+hypothesis.settings.register_profile(
+    "crowsnest",
+    max_examples=max(50, int(os.environ.get("PROPERTY_CASES") or 0)),
+    derandomize=not SEED,
+    database=None,
+    print_blob=True,
+    report_multiple_bugs=False,
+    # No test asserts a speed, and a property's cases share its sidecar on purpose.
+    deadline=None,
+    suppress_health_check=[
+        hypothesis.HealthCheck.too_slow, hypothesis.HealthCheck.function_scoped_fixture
+    ],
+)
+hypothesis.settings.load_profile("crowsnest")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    if SEED:
+        config.option.hypothesis_seed = SEED
 
 
 @pytest.fixture

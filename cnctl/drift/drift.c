@@ -1,0 +1,118 @@
+/* The list of differences, and the small things that all the comparisons need. */
+#include "config.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cnctl/drift/drift.h"
+
+struct place
+place_of(const char *format, ...)
+{
+	struct place place;
+	va_list args;
+
+	va_start(args, format);
+	if (vsnprintf(place.text, sizeof(place.text), format, args) < 0)
+		place = (struct place){ "?" };
+	va_end(args);
+	return place;
+}
+
+bool
+drift_allocated(struct drift *drift, bool allocated)
+{
+	if (!allocated && !drift->failed) {
+		cn_fault_set(&drift->fault, CN_UNAVAILABLE, "out of memory");
+		drift->failed = true;
+	}
+	return allocated;
+}
+
+/* Returns the difference that says this, which is new if none did; or NULL. */
+static struct difference *
+find_difference(
+    struct drift *drift, const char *kind, const char *where, const char *what)
+{
+	struct difference *all = drift->differences;
+
+	for (size_t i = 0; i < drift->count; i++) {
+		if (strcmp(all[i].where, where) == 0 && strcmp(all[i].what, what) == 0)
+			return &all[i];
+	}
+	all = realloc(all, (drift->count + 1) * sizeof(*all));
+	if (all == NULL)
+		return NULL;
+	drift->differences = all;
+
+	struct difference *fresh = &all[drift->count];
+	*fresh = (struct difference){ kind, strdup(where), strdup(what) };
+	if (fresh->where == NULL || fresh->what == NULL) {
+		free(fresh->where);
+		free(fresh->what);
+		return NULL;
+	}
+	drift->count++;
+	return fresh;
+}
+
+void
+drift_note(struct drift *drift, const char *kind, const char *where, unsigned change,
+    const char *format, ...)
+{
+	struct cn_buf what = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	cn_buf_vprintf(&what, format, args);
+	va_end(args);
+
+	struct difference *difference = what.failed ?
+	    NULL :
+	    find_difference(drift, kind, where, cn_buf_string(&what));
+	if (drift_allocated(drift, difference != NULL))
+		difference->breaks |= change & drift->users;
+	cn_buf_free(&what);
+}
+
+void
+compare_required(struct drift *drift, const char *where, bool was, bool is)
+{
+	if (was != is)
+		drift_note(drift, "required", where, is ? TIGHTENED : LOOSENED,
+		    is ? "now required" : "no longer required");
+}
+
+struct json_object *
+set_new(struct drift *drift)
+{
+	struct json_object *set = json_object_new_object();
+
+	drift_allocated(drift, set != NULL);
+	return set;
+}
+
+void
+set_add(struct drift *drift, struct json_object *set, const char *key)
+{
+	drift_allocated(drift,
+	    set != NULL && key != NULL && json_object_object_add(set, key, NULL) == 0);
+}
+
+bool
+set_has(struct json_object *set, const char *key)
+{
+	return json_object_object_get_ex(set, key, NULL);
+}
+
+void
+drift_free(struct drift *drift)
+{
+	for (size_t i = 0; i < drift->count; i++) {
+		free(drift->differences[i].where);
+		free(drift->differences[i].what);
+	}
+	free(drift->differences);
+	json_object_put(drift->compared);
+	json_object_put(drift->reached);
+}

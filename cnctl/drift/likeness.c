@@ -1,0 +1,84 @@
+/* How alike two shapes are, by counting what they spell in the same way. */
+#include "config.h"
+
+#include "cnctl/drift/shape.h"
+
+/* To go by the same name says more than a few keywords in common. */
+#define NAME_WEIGHT 20
+
+static size_t overlap(
+    struct json_object *value, struct json_object *other, bool is_part);
+
+/* Order means nothing, so each item is held against the one that suits it best. */
+static size_t
+overlap_of_items(struct json_object *array, struct json_object *other)
+{
+	size_t score = 0;
+
+	for (size_t i = 0; i < json_object_array_length(array); i++) {
+		size_t best = 0;
+
+		for (size_t j = 0; j < json_object_array_length(other); j++) {
+			size_t found = overlap(json_object_array_get_idx(array, i),
+			    json_object_array_get_idx(other, j), false);
+
+			best = found > best ? found : best;
+		}
+		score += best;
+	}
+	return score;
+}
+
+/* Counts what `value` holds that `other` holds in the same place. */
+static size_t
+overlap(struct json_object *value, struct json_object *other, bool is_part)
+{
+	struct json_object *counterpart;
+	size_t score = 1;
+
+	if (json_object_get_type(value) != json_object_get_type(other))
+		return 0;
+	if (json_object_is_type(value, json_type_array))
+		return 1 + overlap_of_items(value, other);
+	if (!json_object_is_type(value, json_type_object))
+		return json_object_equal(value, other) ? 1 : 0;
+	json_object_object_foreach(value, key, member) {
+		/* What was chosen from these is among the other parts. */
+		if (is_part && (strcmp(key, "oneOf") == 0 || strcmp(key, "anyOf") == 0))
+			continue;
+		if (json_object_object_get_ex(other, key, &counterpart))
+			score += 1 + overlap(member, counterpart, false);
+	}
+	return score;
+}
+
+static size_t
+overlap_of_parts(const struct shape *shape, const struct shape *other)
+{
+	size_t score = 0;
+
+	for (size_t i = 0; i < shape->count; i++) {
+		size_t best = 0;
+
+		for (size_t j = 0; j < other->count; j++) {
+			size_t found = overlap(
+			    shape->parts[i].schema, other->parts[j].schema, true);
+
+			best = found > best ? found : best;
+		}
+		score += best +
+		    (shape_has_owner(other, shape->parts[i].owner) ? NAME_WEIGHT : 0);
+	}
+	return score;
+}
+
+size_t
+shape_likeness(const struct shape *a, const struct shape *b, unsigned type)
+{
+	if ((shape_types(a) & shape_types(b) & type) == 0)
+		return 0;
+
+	size_t forth = overlap_of_parts(a, b);
+	size_t back = overlap_of_parts(b, a);
+	return 1 + (forth < back ? forth : back);
+}

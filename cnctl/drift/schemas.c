@@ -1,0 +1,262 @@
+/* Walking two schemas side by side: their alternatives, properties and items. */
+#include "config.h"
+
+#include <stdlib.h>
+
+#include "cnctl/drift/drift.h"
+
+#define MAX_DEPTH 100
+
+/* One alternative of the old schema, and the new one that is most like it. */
+struct pair {
+	const char *where;
+	const struct shape *old;
+	const struct shape *new;
+};
+
+/* A change to a named schema is told under that name, if both sides use it. */
+static const char *
+home_of(const struct pair *pair, const struct part *part)
+{
+	return shape_has_owner(pair->old, part->owner) &&
+		shape_has_owner(pair->new, part->owner) ?
+	    part->owner :
+	    pair->where;
+}
+
+static bool
+is_used(const struct drift *drift, const struct shape *property)
+{
+	return !shape_says(
+	    property, drift->users == SENDERS ? "readOnly" : "writeOnly");
+}
+
+static bool
+is_required(const struct drift *drift, const struct shape *shape, const char *name)
+{
+	struct shape property = shape_within(shape, "properties", name);
+
+	for (size_t i = 0; i < shape->count; i++) {
+		struct json_object *list =
+		    cn_tree_get(shape->parts[i].schema, "required", json_type_array);
+
+		for (size_t j = 0; list != NULL && j < json_object_array_length(list);
+		     j++) {
+			if (cn_span_is(cn_span_of(json_object_get_string(
+					   json_object_array_get_idx(list, j))),
+				name))
+				return is_used(drift, &property);
+		}
+	}
+	return false;
+}
+
+static void
+compare_property(
+    struct drift *drift, const struct pair *pair, const char *home, const char *name)
+{
+	struct place place = place_of("%s.%s", home, name);
+	struct shape old = shape_within(pair->old, "properties", name);
+	struct shape new = shape_within(pair->new, "properties", name);
+	bool was_there = old.count > 0 && is_used(drift, &old);
+	bool is_there = new.count > 0 && is_used(drift, &new);
+
+	if (was_there && is_there)
+		compare_schemas(drift, place.text, &old, &new);
+	else if (was_there != is_there)
+		drift_note(drift, "property", place.text, is_there ? ADDED : REMOVED,
+		    "property %s", is_there ? "added" : "removed");
+}
+
+/* Compares whatever members one part of either side mentions. */
+static void
+compare_members(struct drift *drift, const struct pair *pair, const struct part *part)
+{
+	struct json_object *properties =
+	    cn_tree_get(part->schema, "properties", json_type_object);
+	struct json_object *required =
+	    cn_tree_get(part->schema, "required", json_type_array);
+	const char *home = home_of(pair, part);
+
+	if (properties != NULL) {
+		json_object_object_foreach(properties, name, unused) {
+			(void)unused;
+			compare_property(drift, pair, home, name);
+		}
+	}
+	for (size_t i = 0; required != NULL && i < json_object_array_length(required);
+	     i++) {
+		const char *name =
+		    json_object_get_string(json_object_array_get_idx(required, i));
+
+		if (name != NULL)
+			compare_required(drift, place_of("%s.%s", home, name).text,
+			    is_required(drift, pair->old, name),
+			    is_required(drift, pair->new, name));
+	}
+}
+
+/* The innermost name that both sides go by. */
+static const char *
+name_pair(const struct pair *pair)
+{
+	for (size_t i = pair->old->count; i-- > 0;) {
+		if (home_of(pair, &pair->old->parts[i]) != pair->where)
+			return pair->old->parts[i].owner;
+	}
+	return pair->where;
+}
+
+static void
+compare_contents(struct drift *drift, const struct pair *pair, const char *keyword,
+    const char *suffix)
+{
+	struct shape old = shape_within(pair->old, keyword, NULL);
+	struct shape new = shape_within(pair->new, keyword, NULL);
+
+	compare_schemas(
+	    drift, place_of("%s%s", name_pair(pair), suffix).text, &old, &new);
+}
+
+static void
+compare_pair(struct drift *drift, const struct pair *pair, unsigned type)
+{
+	for (size_t i = 0; i < pair->old->count; i++) {
+		if (shape_has_owner(pair->new, pair->old->parts[i].owner))
+			set_add(drift, drift->reached, pair->old->parts[i].owner);
+	}
+	compare_rules(drift, name_pair(pair), pair->old, pair->new, type);
+	if (type == TYPE_ARRAY)
+		compare_contents(drift, pair, "items", "[]");
+	if (type != TYPE_OBJECT)
+		return;
+	for (size_t i = 0; i < pair->old->count; i++)
+		compare_members(drift, pair, &pair->old->parts[i]);
+	for (size_t i = 0; i < pair->new->count; i++)
+		compare_members(drift, pair, &pair->new->parts[i]);
+	compare_contents(drift, pair, "additionalProperties", ".*");
+}
+
+/* How an alternative fares among those of the other side. */
+struct standing {
+	size_t best; /* likeness */
+	bool paired;
+};
+
+/* Listed values are compare_enums' business. */
+static void
+note_unpaired(struct drift *drift, const char *where, const struct shapes *shapes,
+    const struct standing *standings, bool added)
+{
+	for (size_t i = 0; i < shapes->count; i++) {
+		if (standings[i].best > 0 && !standings[i].paired &&
+		    !shape_is_listed(&shapes->at[i]))
+			drift_note(drift, "type", where, added ? LOOSENED : TIGHTENED,
+			    "alternative %zu %s", i + 1, added ? "added" : "removed");
+	}
+}
+
+/* Two alternatives are a pair if neither is more like some other. */
+static void
+compare_alternatives(struct drift *drift, const char *where, const struct shapes *old,
+    const struct shapes *new, unsigned type)
+{
+	struct standing olds[MAX_SHAPES] = { 0 };
+	struct standing news[MAX_SHAPES] = { 0 };
+
+	for (size_t i = 0; i < old->count; i++) {
+		for (size_t j = 0; j < new->count; j++) {
+			size_t score = shape_likeness(&old->at[i], &new->at[j], type);
+
+			olds[i].best = score > olds[i].best ? score : olds[i].best;
+			news[j].best = score > news[j].best ? score : news[j].best;
+		}
+	}
+	for (size_t i = 0; i < old->count; i++) {
+		for (size_t j = 0; j < new->count; j++) {
+			if (olds[i].best == 0 || olds[i].best != news[j].best ||
+			    olds[i].best !=
+				shape_likeness(&old->at[i], &new->at[j], type))
+				continue;
+			olds[i].paired = news[j].paired = true;
+			compare_pair(drift,
+			    &(struct pair){ where, &old->at[i], &new->at[j] }, type);
+		}
+	}
+	note_unpaired(drift, where, old, olds, false);
+	note_unpaired(drift, where, new, news, true);
+}
+
+/* Each two schemas are compared once for each kind of user, so recursion ends. */
+static bool
+is_first_visit(struct drift *drift, const struct shape *old, const struct shape *new)
+{
+	struct cn_buf key = { 0 };
+
+	cn_buf_printf(&key, "%u %zu", drift->users, old->count);
+	for (size_t i = 0; i < old->count; i++)
+		cn_buf_printf(&key, " %p", (void *)old->parts[i].schema);
+	for (size_t i = 0; i < new->count; i++)
+		cn_buf_printf(&key, " %p", (void *)new->parts[i].schema);
+
+	bool first =
+	    drift_allocated(drift, !key.failed) && !set_has(drift->compared, key.data);
+	if (first)
+		set_add(drift, drift->compared, key.data);
+	cn_buf_free(&key);
+	return first;
+}
+
+static bool
+all_have_owner(const struct shapes *shapes, const char *owner)
+{
+	for (size_t i = 0; i < shapes->count; i++) {
+		if (!shape_has_owner(&shapes->at[i], owner))
+			return false;
+	}
+	return true;
+}
+
+static void
+compare_expanded(struct drift *drift, const char *where, const struct shapes *old,
+    const struct shapes *new)
+{
+	for (size_t i = 0; i < old->at[0].count; i++) {
+		const char *owner = old->at[0].parts[i].owner;
+
+		if (all_have_owner(old, owner) && all_have_owner(new, owner))
+			where = owner;
+	}
+
+	unsigned types = compare_types(drift, where, old, new);
+	for (unsigned type = 1; type < TYPE_NULL; type <<= 1) {
+		if ((types & type) == 0)
+			continue;
+		compare_enums(drift, where, old, new, type);
+		compare_alternatives(drift, where, old, new, type);
+	}
+}
+
+void
+compare_schemas(struct drift *drift, const char *where, const struct shape *old,
+    const struct shape *new)
+{
+	struct shapes before = { 0 };
+	struct shapes after = { 0 };
+
+	if (drift->failed || !is_first_visit(drift, old, new))
+		return;
+	if (++drift->depth > MAX_DEPTH) {
+		cn_fault_set(&drift->fault, CN_BAD_REQUEST,
+		    "%s: schemas nest more than %d deep", where, MAX_DEPTH);
+		drift->failed = true;
+	} else if (shape_expand(drift->old, old, &before, &drift->fault) &&
+	    shape_expand(drift->new, new, &after, &drift->fault)) {
+		compare_expanded(drift, where, &before, &after);
+	} else {
+		drift->failed = true;
+	}
+	drift->depth--;
+	free(before.at);
+	free(after.at);
+}
