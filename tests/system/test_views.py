@@ -166,6 +166,7 @@ def test_tail_tells_of_rows_that_it_missed(sidecar):
     tail = sidecar.spawn("tail", "--json")
     sidecar.post(sighting("seen"))
     assert tail.row()["name"] == "seen"
+    sidecar.wait_for_subscribers(1)
     tail.signal(signal.SIGSTOP)
     sidecar.restart()
     sidecar.post([sighting("missed")] * 2)
