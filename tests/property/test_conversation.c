@@ -69,7 +69,7 @@ plan_request(struct conversation *talk)
 	    talk->rows - talk->cleared :
 	    RING_CAP;
 
-	switch (draw(5)) {
+	switch (draw(7)) {
 	case 1:
 		note("request: an empty body");
 		encode(&talk->stream, session, "POST /sightings", "");
@@ -95,6 +95,13 @@ plan_request(struct conversation *talk)
 		cn_buf_printf(expected, "cleared %d\n", in_ring);
 		talk->cleared = talk->rows;
 		break;
+	case 5:
+		/* Unlike the ring, this is answered at once, not after the turn's
+		 * commit. */
+		note("request: count the rows");
+		encode(&talk->stream, session, "GET /info", "");
+		cn_buf_printf(expected, "count %d\n", talk->rows);
+		break;
 	default:
 		/* The longest is more than a subscriber is given at one go. */
 		plan_report(talk, draw_rare(12) ? 400 : 1 + draw(2));
@@ -107,6 +114,7 @@ summarise(struct cn_buf *out, struct cn_span message)
 {
 	struct json_object *tree = cn_tree_parse(message);
 	struct json_object *error = cn_tree_get(tree, "error", json_type_object);
+	struct json_object *history = cn_tree_get(tree, "history", json_type_object);
 	bool cleared = cn_tree_get(tree, "cleared", json_type_int) != NULL;
 
 	if (json_object_is_type(tree, json_type_array)) {
@@ -119,6 +127,9 @@ summarise(struct cn_buf *out, struct cn_span message)
 		cn_buf_puts(out, message.len == 0 ? "empty" : show(message));
 	} else if (error != NULL) {
 		cn_buf_puts(out, cn_tree_get_text(error, "code"));
+	} else if (history != NULL) {
+		cn_buf_printf(
+		    out, "count %d", (int)cn_tree_get_integer(history, "rows"));
 	} else if (cn_tree_get_text(tree, "name") != NULL) {
 		cn_buf_printf(out, "row %s", cn_tree_get_text(tree, "name"));
 	} else {

@@ -88,6 +88,16 @@ nothing_is_acknowledged_or_visible_before_the_commit(void **state)
 }
 
 static void
+info_counts_what_its_connection_has_just_sent(void **state)
+{
+	struct session *session = open_session(*state, JOB "}");
+
+	send_frame(session, "GET /info");
+	assert_contains(drain(*state, session), "\"history\":{\"rows\":1,");
+	session_free(session);
+}
+
+static void
 replies_keep_the_order_of_requests(void **state)
 {
 	struct rig *rig = *state;
@@ -304,6 +314,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		rig_test(nothing_is_acknowledged_or_visible_before_the_commit),
+		rig_test(info_counts_what_its_connection_has_just_sent),
 		rig_test(replies_keep_the_order_of_requests),
 		rig_test(filters_choose_rows),
 		rig_test(bad_parameters_are_named),
