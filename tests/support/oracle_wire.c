@@ -211,7 +211,9 @@ check_output(struct rig *rig, struct session *session, bool *in_stream)
 		while (take_message(session->transport, &output, in_stream, &message)) {
 			struct cn_scan scan = cn_scan_start(message);
 
-			expect(message.len == 0 ||
+			/* A route may answer in Prometheus text or in HTML. */
+			expect(message.len == 0 || message.at[0] == '#' ||
+				message.at[0] == '<' ||
 				cn_scan_whole(&scan, CN_MAX_DEPTH + 3, &value),
 			    "the reply %s is not JSON", show(message));
 		}

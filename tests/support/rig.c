@@ -211,6 +211,27 @@ rig_ask(struct rig *rig, const char *format, ...)
 	return reply;
 }
 
+static struct rig *shared;
+
+static void
+free_shared(void)
+{
+	rig_free(shared);
+}
+
+struct rig *
+rig_shared(void)
+{
+	if (shared == NULL) {
+		shared = rig_new();
+		rig_start(shared);
+		require(atexit(free_shared) == 0, "atexit");
+	}
+	if (store_state(shared->service.store)->rows > 0)
+		rig_ask(shared, "DELETE /history");
+	return shared;
+}
+
 int
 rig_setup(void **state)
 {

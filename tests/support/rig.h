@@ -42,6 +42,9 @@ void rig_take_frames(struct session *session, struct cn_buf *lines);
 const char *rig_ask_as(struct rig *rig, uid_t uid, struct cn_span payload);
 const char *rig_ask(struct rig *rig, const char *format, ...) CN_PRINTF(2, 3);
 
+/* For a fuzzer, to which a start costs too much: one rig, emptied at each call. */
+struct rig *rig_shared(void);
+
 /* cmocka fixtures, for a started rig. */
 int rig_setup(void **state);
 int rig_teardown(void **state);

@@ -1,0 +1,23 @@
+/* Each C file of this folder is one libFuzzer target. docs/testing.md has the rest. */
+#ifndef TEST_FUZZ_H
+#define TEST_FUZZ_H
+
+#include "config.h"
+
+#include <stdlib.h>
+
+#include "tests/support/oracle.h"
+
+/* The target defines this, and calls falsify or expect to fail. */
+static void fuzz(struct cn_span bytes);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	fuzz((struct cn_span){ (const char *)data, size });
+	return 0;
+}
+
+#endif

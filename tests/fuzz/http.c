@@ -1,0 +1,11 @@
+/* The HTTP decoder, and the session behind it. */
+#include "tests/fuzz/fuzz.h"
+
+static void
+fuzz(struct cn_span bytes)
+{
+	struct cuts cuts = cuts_from_bytes(bytes);
+
+	check_http(bytes, &cuts);
+	check_session(rig_shared(), &transport_http, bytes, &cuts);
+}

@@ -1,0 +1,11 @@
+/* The scanner, and the reader of bodies that stands on it. */
+#include "tests/fuzz/fuzz.h"
+
+static void
+fuzz(struct cn_span bytes)
+{
+	struct cuts cuts = cuts_from_bytes(bytes);
+
+	check_json(bytes);
+	check_body(bytes, &cuts);
+}

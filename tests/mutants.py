@@ -1,0 +1,180 @@
+"""mutants.py SOURCE [NAME...]: plants bugs in a scratch copy, for the properties to catch.
+
+Run it from a build folder, as 'make check-mutants' does.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+# A shrunk case must be read at a glance.
+MOST_LINES = 12
+
+
+class Mutant(NamedTuple):
+    name: str
+    catcher: str  # a program in tests/property, or a file in tests/system
+    path: str
+    old: str
+    new: str
+
+
+MUTANTS = [
+    Mutant("prefix-split-across-reads", "test_frames", "lib/frame.c",
+           "if (decoder->prefix_seen == 0) {",
+           "if (decoder->prefix_seen < CN_FRAME_PREFIX) {"),
+    Mutant("cut-prefix-is-a-clean-close", "test_frames", "lib/frame.c",
+           "return decoder->prefix_seen > 0;",
+           "return decoder->prefix_seen == CN_FRAME_PREFIX;"),
+    Mutant("frame-limit-off-by-one", "test_frames", "lib/frame.c",
+           "decoder->length > decoder->limit",
+           "decoder->length >= decoder->limit"),
+    Mutant("empty-frame-dropped", "test_conversation", "sidecar/api/framed.c",
+           "cn_frame_put(session_output(session), payload);",
+           ""),
+    Mutant("read-misses-earlier-write", "test_conversation", "sidecar/api/routes.c",
+           "session_output(session);",
+           "(void)session;"),
+    Mutant("OK-read-as-ok", "test_contract", "lib/sighting.c",
+           'cn_token_is(sighting->field[CN_STATUS], "ok")',
+           r'cn_span_is_nocase(sighting->field[CN_STATUS], "\"ok\"")'),
+    Mutant("label-lost", "test_contract", "lib/sighting.c",
+           "state = label;",
+           "label = state;"),
+    Mutant("1-turned-to-1.0", "test_contract", "lib/sighting.c",
+           "cn_buf_put(out, value);",
+           'cn_buf_put(out, value); if (field == CN_DURATION) cn_buf_puts(out, ".0");'),
+    Mutant("depth-off-by-one", "test_contract", "lib/sighting.c",
+           "while (cn_scan_member(scan, CN_MAX_DEPTH,",
+           "while (cn_scan_member(scan, CN_MAX_DEPTH + 1,"),
+    Mutant("ring-off-by-one", "test_contract", "sidecar/api/page.c",
+           "settings->ring_cap :",
+           "settings->ring_cap + 1 :"),
+    Mutant("half-a-batch-stored", "test_contract", "sidecar/core/ingest.c",
+           "if (accepted)",
+           "if (true)"),
+    Mutant("clear-forgotten-at-restart", "test_contract", "sidecar/core/store.c",
+           "state->cleared = sqlite3_column_int64(query, 2);",
+           ""),
+    Mutant("seq-reused", "test_contract", "sidecar/core/store_trim.c",
+           "store->draft.removed = store->state.newest;",
+           "store_run(store, store_bind(store, SQL_DELETE_THROUGH, &store->last_seq, 1), NULL);"
+           "store->last_seq = store->draft.removed = store->draft.cleared = 0;"),
+    Mutant("once-outlives-a-purge", "test_contract", "sidecar/core/store.c",
+           "WHERE seq > ? AND once = ?",
+           "WHERE ? >= 0 AND once = ?"),
+    Mutant("retention-a-moment-early", "test_contract", "sidecar/core/store_trim.c",
+           ">= sweep->cutoff",
+           "> sweep->cutoff"),
+    Mutant("head-counted-per-read", "test_http", "sidecar/api/http_decoder.c",
+           "decoder->head_size += used;",
+           "decoder->head_size = used;"),
+    Mutant("unknown-escape-accepted", "test_parsers", "lib/scan.c",
+           r'/bfnrt"',
+           r'/bfnrt0"'),
+    Mutant("hidden-file-not-named", "test_home", "sidecar/home.c",
+           "++count <= MAX_NAMED_STRAYS",
+           "entry->d_name[0] != '.' && ++count <= MAX_NAMED_STRAYS"),
+    Mutant("attrs-may-be-a-list", "test_conformance.py", "lib/sighting.c",
+           "if (type != rule->type &&",
+           "if (type != rule->type && !(type == CN_ARRAY && rule->type == CN_OBJECT) &&"),
+    Mutant("clear-lost-to-kill-9", "test_restarts.py", "sidecar/core/store_trim.c",
+           "state->newest;\n\tstore_save_draft(store);",
+           "state->newest;"),
+]
+
+
+def run(argv: list[str], folder: Path, **variables: str) -> tuple[int, str]:
+    env = {key: value for key, value in os.environ.items() if not key.startswith("PROPERTY")}
+    for unwanted in ("CONFORMANCE_URL", "MAKEFLAGS"):
+        env.pop(unwanted, None)
+    done = subprocess.run(
+        argv, cwd=folder, env={**env, **variables}, stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT, text=True, errors="replace",
+    )
+    return done.returncode, done.stdout
+
+
+def must(argv: list[str], folder: Path) -> None:
+    status, output = run(argv, folder)
+    if status != 0:
+        sys.exit(f"{output}mutants: '{' '.join(argv)}' failed")
+
+
+def build(copy: Path, catcher: str) -> list[str]:
+    """Builds what the catcher needs, and returns the command that runs it."""
+    is_python = catcher.endswith(".py")
+    target = "sidecar/crowsnestd" if is_python else f"tests/property/{catcher}"
+    must(["make", "-s", f"-j{os.cpu_count()}", target], copy)
+    if not is_python:
+        return [target]
+    return [sys.executable, "-B", "-m", "pytest", "-qx", "--tb=short", f"tests/system/{catcher}"]
+
+
+def shrunk_case(copy: Path, catcher: str) -> str:
+    """What the properties say of the code as it stands; empty if they hold."""
+    command = build(copy, catcher)
+    _, output = run(command, copy)
+    if found := re.search(r"(?s)Falsifying example:.*?(?=\nE? *\n)", output):
+        return re.sub(r"(?m)^E {1,3}", "", found[0])
+    found = re.search(r"(?s)(\w+ is false\..*?)\nTo replay it: (\S+) (\S+)", output)
+    if not found:
+        return ""
+    replay = dict(setting.split("=") for setting in found.groups()[1:])
+    if found[1] not in run(command, copy, **replay)[1]:
+        sys.exit(f"{found[0]}\nmutants: the replay tells another story")
+    return found[1]
+
+
+def is_caught(copy: Path, mutant: Mutant) -> bool:
+    file = copy / mutant.path
+    original = file.read_text()
+    began = time.monotonic()
+    file.write_text(original.replace(mutant.old, mutant.new))
+    case = shrunk_case(copy, mutant.catcher)
+    file.write_text(original)
+
+    lines = len(case.splitlines())
+    verdict = "SURVIVED" if lines == 0 else "TOO LONG TO READ" if lines > MOST_LINES else "caught"
+    print(f"{mutant.name}: {verdict} ({time.monotonic() - began:.0f}s)\n{case}\n", flush=True)
+    return verdict == "caught"
+
+
+def choose(source: Path, names: list[str]) -> list[Mutant]:
+    if unknown := set(names) - {mutant.name for mutant in MUTANTS}:
+        sys.exit(f"mutants: there is none named {', '.join(sorted(unknown))}")
+    chosen = [mutant for mutant in MUTANTS if not names or mutant.name in names]
+    stale = [
+        f"mutants: {mutant.name} no longer applies: {mutant.path} must hold `{mutant.old}` once"
+        for mutant in chosen
+        if (source / mutant.path).read_text().count(mutant.old) != 1
+    ]
+    if stale:
+        sys.exit("\n".join(stale))
+    return chosen
+
+
+def main() -> int:
+    mutants = choose(Path(sys.argv[1]), sys.argv[2:])
+    with tempfile.TemporaryDirectory(prefix="crowsnest-mutants-") as scratch:
+        copy = Path(scratch) / "copy"
+        must(["make", "-s", "distdir", f"top_distdir={copy}", f"distdir={copy}"], Path.cwd())
+        options = shlex.split(run(["./config.status", "--config"], Path.cwd())[1])
+        must(["./configure", *options, "--disable-werror", "CFLAGS=-O0"], copy)
+
+        # A property that failed anyway would catch every mutant.
+        for catcher in sorted({mutant.catcher for mutant in mutants}):
+            must(build(copy, catcher), copy)
+        caught = sum(is_caught(copy, mutant) for mutant in mutants)
+    print(f"{caught} of {len(mutants)} mutants caught")
+    return 0 if caught == len(mutants) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
