@@ -7,7 +7,12 @@ lib_LTLIBRARIES = lib/libcrowsnest.la
 include_HEADERS = lib/crowsnest.h
 pkgconfig_DATA = lib/crowsnest.pc
 dist_man_MANS = man/cnctl.1 man/crowsnest.3 man/crowsnest-protocol.7 man/crowsnestd.8
-dist_doc_DATA = README.md
+dist_doc_DATA = README.md docs/recipes.md
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_bashcompletion_DATA = cnctl/completion/cnctl
+dist_zshcompletion_DATA = cnctl/completion/_cnctl
 
 # The programs link our code statically, and so run without ldconfig.
 noinst_LTLIBRARIES = lib/libcn.la lib/libprogram.la
@@ -102,19 +107,42 @@ sidecar_crowsnestd_LDADD = $(SIDECAR_LDADD) $(UV_LIBS)
 cnctl_cnctl_SOURCES = \
 	cnctl/batch.c cnctl/batch.h \
 	cnctl/cmd_clear.c \
+	cnctl/cmd_crontab.c \
+	cnctl/cmd_doctor.c \
 	cnctl/cmd_drift.c \
 	cnctl/cmd_emit.c \
+	cnctl/cmd_flush.c \
+	cnctl/cmd_forget.c \
 	cnctl/cmd_grind.c \
 	cnctl/cmd_info.c \
 	cnctl/cmd_log.c \
+	cnctl/cmd_mute.c \
+	cnctl/cmd_run.c \
+	cnctl/cmd_show.c \
+	cnctl/cmd_status.c \
 	cnctl/cmd_tail.c \
 	cnctl/cnctl.c cnctl/cnctl.h \
+	cnctl/compose.c cnctl/compose.h \
+	cnctl/cron/crontab.c cnctl/cron/crontab.h cnctl/cron/naming.c \
+	cnctl/cron/rewrite.c cnctl/cron/rewrite.h \
+	cnctl/doctor/checkup.h cnctl/doctor/of_cron.c cnctl/doctor/of_sidecar.c \
 	cnctl/drift/contract.c cnctl/drift/contract.h \
 	cnctl/drift/drift.c cnctl/drift/drift.h \
 	cnctl/drift/routes.c cnctl/drift/schemas.c cnctl/drift/values.c \
 	cnctl/drift/likeness.c cnctl/drift/shape.c cnctl/drift/shape.h \
+	cnctl/grid.c cnctl/grid.h \
 	cnctl/grind/modes.c cnctl/grind/story.c cnctl/grind/story.h \
+	cnctl/jobs/roster.c cnctl/jobs/roster.h \
+	cnctl/jobs/steps.c cnctl/jobs/steps.h cnctl/jobs/steps_draw.c \
+	cnctl/jobs/words.c cnctl/jobs/words.h \
+	cnctl/look.c cnctl/look.h \
 	cnctl/main.c \
+	cnctl/post.c cnctl/post.h \
+	cnctl/run/child.c cnctl/run/child.h \
+	cnctl/run/hold.c cnctl/run/hold.h \
+	cnctl/run/relay.c cnctl/run/relay.h cnctl/run/relay_loop.c \
+	cnctl/run/signals.c cnctl/run/signals.h \
+	cnctl/run/tale.c cnctl/run/tale.h \
 	cnctl/selection.c cnctl/selection.h \
 	cnctl/style.c cnctl/style.h \
 	cnctl/table.c cnctl/table.h \
@@ -162,4 +190,5 @@ print-compile-flags:
 	@echo '$(AM_CPPFLAGS) $(AM_CFLAGS)'
 .PHONY: print-compile-flags
 
+include sidecar/service/local.am
 include tests/local.am

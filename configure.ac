@@ -79,9 +79,9 @@ Where there is apt, './bootstrap deps' installs them.])])
 # The rest is for 'make check' alone, which says so if any of it is missing.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AC_ARG_VAR([PYTHON], [a Python 3 that has the modules of the system tests])
-AC_MSG_CHECKING([for a Python with pytest, Hypothesis and jsonschema])
+AC_MSG_CHECKING([for a Python with pytest, Hypothesis, jsonschema and croniter])
 for python in "$PYTHON" /usr/bin/python3 python3 no; do
-  "$python" -c 'import pytest, hypothesis, jsonschema' >/dev/null 2>&1 && break
+  "$python" -c 'import pytest, hypothesis, jsonschema, croniter' >/dev/null 2>&1 && break
 done
 PYTHON=$python
 AC_MSG_RESULT([$PYTHON])

@@ -6,15 +6,23 @@
 #include <unistd.h>
 
 #include "cnctl/batch.h"
+#include "cnctl/post.h"
 #include "lib/body.h"
 #include "lib/contract.h"
+#include "lib/instant.h"
+#include "lib/report.h"
 #include "lib/token.h"
 
-#define BATCH_DEADLINE_MS 30000
 #define READ_SIZE (64 * CN_KIB)
 
+/* The most that a `once` and a `start` add to a sighting. */
+#define STAMP_SIZE 96
+
 struct batcher {
-	const struct cnctl *ctl;
+	struct cnctl *ctl;
+	bool strict;
+	bool is_spooling;	  /* the last batch went to the spool */
+	char key[CN_UNIQUE_SIZE]; /* with a number, makes a `once` */
 	const char *name;
 	int fd;
 	struct cn_buf input;
@@ -48,8 +56,14 @@ send_batch(struct batcher *batcher, struct cn_fault *fault)
 	cn_buf_putc(&batcher->batch, ']');
 	if (batcher->batch.failed)
 		return cn_fail_memory(fault);
-	if (!cn_client_post(&batcher->ctl->address, cn_buf_span(&batcher->batch),
-		cnctl_deadline(batcher->ctl, BATCH_DEADLINE_MS), fault)) {
+
+	/* A sidecar that has kept one batch waiting is not given as long for each. */
+	int64_t patience =
+	    batcher->is_spooling ? CN_REPORT_DEADLINE_MS : BATCH_DEADLINE_MS;
+	enum post_result result = post_body(batcher->ctl, cn_buf_span(&batcher->batch),
+	    cnctl_deadline(batcher->ctl, patience), batcher->strict, fault);
+	batcher->is_spooling = result == POST_SPOOLED;
+	if (result == POST_FAILED) {
 		if (!fault->nobody_there)
 			cn_fault_prefix(fault, "%s: lines %zu to %zu: ", batcher->name,
 			    batcher->first_line, batcher->last_line);
@@ -62,18 +76,40 @@ send_batch(struct batcher *batcher, struct cn_fault *fault)
 	return true;
 }
 
+/* Sent again from the spool, it must tell the same story and be stored once. */
+static void
+stamp(struct batcher *batcher, const struct cn_sighting *sighting)
+{
+	const struct cn_span *field = sighting->field;
+	struct cn_buf *batch = &batcher->batch;
+
+	if (batcher->strict || batch->failed ||
+	    sighting->size + STAMP_SIZE > CN_MAX_SIGHTING)
+		return;
+	cn_buf_cut(batch, batch->len - strlen("}"));
+	if (field[CN_ONCE].len <= strlen("\"\""))
+		cn_buf_printf(batch, ",\"once\":\"%s-%08zx\"", batcher->key,
+		    batcher->stored + batcher->batched);
+	if (field[CN_START].at == NULL)
+		cn_buf_printf(batch, ",\"start\":%.17g",
+		    (double)cn_now() - cn_token_number(field[CN_DURATION]));
+	cn_buf_putc(batch, '}');
+}
+
 static bool
 add_to_batch(
     struct batcher *batcher, const struct cn_sighting *sighting, struct cn_fault *fault)
 {
 	if ((batcher->batched == CN_MAX_ITEMS ||
-		batcher->batch.len + sighting->size + strlen(",]") > CN_MAX_REQUEST) &&
+		batcher->batch.len + sighting->size + STAMP_SIZE + strlen(",]") >
+		    CN_MAX_REQUEST) &&
 	    !send_batch(batcher, fault))
 		return false;
 	if (batcher->batched == 0)
 		batcher->first_line = batcher->line - count_line_ends(sighting->text);
 	cn_buf_putc(&batcher->batch, batcher->batched++ == 0 ? '[' : ',');
 	cn_token_compact(&batcher->batch, sighting->text);
+	stamp(batcher, sighting);
 	batcher->last_line = batcher->line;
 	return true;
 }
@@ -156,6 +192,9 @@ say_progress(const struct batcher *batcher, const struct cn_fault *fault)
 	    "acknowledged" :
 	    "stored";
 
+	if (batcher->ctl->has_spooled)
+		fate = "stored or spooled";
+
 	if (batcher->stored == 0)
 		say("0 sightings were %s", fate);
 	else
@@ -165,11 +204,12 @@ say_progress(const struct batcher *batcher, const struct cn_fault *fault)
 }
 
 enum exit_status
-batch_send_file(const struct cnctl *ctl, const char *path)
+batch_send_file(struct cnctl *ctl, const char *path, bool strict)
 {
 	bool is_input = strcmp(path, "-") == 0;
 	struct batcher batcher = {
 		.ctl = ctl,
+		.strict = strict,
 		.name = is_input ? "standard input" : path,
 		.fd = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC),
 		.unread = cn_span_of(""),
@@ -182,7 +222,7 @@ batch_send_file(const struct cnctl *ctl, const char *path)
 		blame_file(path, &fault);
 		return fail_call(ctl, &fault);
 	}
-	if (!send_all(&batcher, &fault)) {
+	if (!cn_unique(batcher.key, &fault) || !send_all(&batcher, &fault)) {
 		status = fail_call(ctl, &fault);
 		say_progress(&batcher, &fault);
 	}

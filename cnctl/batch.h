@@ -5,6 +5,6 @@
 #include "cnctl/cnctl.h"
 
 /* A path of "-" is standard input. Says what went wrong, where, and what was stored. */
-enum exit_status batch_send_file(const struct cnctl *ctl, const char *path);
+enum exit_status batch_send_file(struct cnctl *ctl, const char *path, bool strict);
 
 #endif

@@ -2,14 +2,13 @@
 #include "config.h"
 
 #include "cnctl/batch.h"
-#include "lib/body.h"
-#include "lib/contract.h"
+#include "cnctl/compose.h"
+#include "cnctl/post.h"
 #include "lib/duration.h"
-#include "lib/report.h"
 #include "lib/token.h"
 
 enum {
-	NAME = FLAG_OWN,
+	NAME = FLAG_EXPECT + 1,
 	SERVICE,
 	STATUS,
 	EXIT_CODE,
@@ -46,51 +45,18 @@ static const struct cn_flag flags[] = {
 	    "store it only if this job has no row with that key" },
 	{ FILE_PATH, 0, "file", "FILE",
 	    "send the JSON sightings in a file; - is the input" },
-	{ STRICT, 0, "strict", NULL,
-	    "always exit 3 if the sidecar did not acknowledge" },
+	{ STRICT, 0, "strict", NULL, "exit 3 rather than spool" },
 	{ 0 },
 };
 
 struct emission {
 	struct cn_report report;
+	struct cn_expectation expectation;
+	bool strict;
 	const char *status_by_exit;
 	const char *file;
 	const struct argument *first_field; /* the first argument that describes one */
 };
-
-static bool
-scan_json(
-    const char *text, unsigned depth, struct cn_span *token, struct cn_fault *fault)
-{
-	struct cn_scan scan = cn_scan_start(cn_span_of(text));
-
-	return cn_scan_whole(&scan, depth, token) ||
-	    cn_fail(fault, CN_BAD_REQUEST, "'%.80s' is not JSON: %s", text, scan.why);
-}
-
-/* KEY=TEXT is always text, so that "mode=0755" is not read as a number. */
-static bool
-add_attr(struct json_object *attrs, const char *pair, struct cn_fault *fault)
-{
-	const char *equals = strchr(pair, '=');
-	bool typed = equals != NULL && equals > pair && equals[-1] == ':';
-	struct cn_span token;
-
-	if (equals == NULL || equals == pair + (typed ? 1 : 0))
-		return cn_fail(fault, CN_BAD_REQUEST,
-		    "'%.80s' is not KEY=TEXT or KEY:=JSON", pair);
-
-	struct cn_span key = cn_span_between(pair, typed ? equals - 1 : equals);
-	if (typed && !scan_json(equals + 1, CN_MAX_DEPTH - 1, &token, fault)) {
-		cn_fault_prefix(
-		    fault, "%.*s (for text, use = without the colon): ", CN_QUOTE(key));
-		return false;
-	}
-	return cn_report_set_attr(attrs, key,
-		   typed ? cn_tree_token(token) :
-			   cn_tree_text(cn_span_of(equals + 1))) ||
-	    cn_fail_memory(fault);
-}
 
 static bool
 read_exit_code(struct emission *emission, const char *text, struct cn_fault *fault)
@@ -111,7 +77,7 @@ read_exit_code(struct emission *emission, const char *text, struct cn_fault *fau
 static bool
 read_count(struct cn_span *count, const char *text, struct cn_fault *fault)
 {
-	return (scan_json(text, 0, count, fault) &&
+	return (compose_json(text, 0, count, fault) &&
 		   cn_token_type(*count) == CN_NUMBER) ||
 	    cn_fail(
 		fault, CN_BAD_REQUEST, "'%.80s' is not a number like 3 or 0.5", text);
@@ -153,9 +119,12 @@ read_field(
 			report->name = value;
 			return true;
 		}
-		return add_attr(report->attrs, value, fault);
+		return compose_attr(report->attrs, value, fault);
 	case ATTR:
-		return add_attr(report->attrs, value, fault);
+		return compose_attr(report->attrs, value, fault);
+	case FLAG_EXPECT:
+		return compose_expectation(
+		    report->attrs, &emission->expectation, argument, fault);
 	case EXIT_CODE:
 		return read_exit_code(emission, value, fault);
 	case DURATION:
@@ -181,9 +150,10 @@ static bool
 read_argument(
     struct emission *emission, const struct argument *argument, struct cn_fault *fault)
 {
-	/* An unacknowledged sighting is exit 3 in any case; the flag promises it. */
-	if (argument->id == STRICT)
+	if (argument->id == STRICT) {
+		emission->strict = true;
 		return true;
+	}
 	if (argument->id == FILE_PATH ||
 	    (argument->id == CN_FLAGS_OPERAND && strcmp(argument->value, "-") == 0)) {
 		if (emission->file != NULL)
@@ -197,40 +167,31 @@ read_argument(
 	return read_field(emission, argument, fault);
 }
 
-/* The sidecar would say the same, but it may not be there to ask. */
-static bool
-check_sighting(struct cn_span body, struct cn_fault *fault)
-{
-	struct cn_body reader = { 0 };
-	struct cn_sighting sighting;
-
-	return cn_body_next(&reader, &body, true, &sighting, fault) == CN_BODY_ITEM;
-}
-
 static enum exit_status
-send_one(const struct cnctl *ctl, struct emission *emission)
+send_one(struct cnctl *ctl, struct emission *emission)
 {
 	struct cn_report *report = &emission->report;
 	struct cn_buf body = { 0 };
 	struct cn_fault fault;
 
-	if (report->service == NULL)
-		report->service = cn_getenv("CROWSNEST_SERVICE");
-	if (report->service == NULL)
-		report->service = "shell";
 	if (report->status == NULL)
 		report->status = emission->status_by_exit;
 
-	bool sent = cn_report_write(&body, report, &fault) &&
-	    check_sighting(cn_buf_span(&body), &fault) &&
-	    cn_client_post(&ctl->address, cn_buf_span(&body),
-		cnctl_deadline(ctl, CN_REPORT_DEADLINE_MS), &fault);
+	/* An empty key is none, and the spool needs one. */
+	if (report->once != NULL && report->once[0] == '\0')
+		report->once = NULL;
+
+	bool sent = compose_inherit(report, &fault) &&
+	    compose_body(&body, report, &fault) &&
+	    post_body(ctl, cn_buf_span(&body),
+		cnctl_deadline(ctl, CN_REPORT_DEADLINE_MS), emission->strict,
+		&fault) != POST_FAILED;
 	cn_buf_free(&body);
 	return sent ? EXIT_DONE : fail_call(ctl, &fault);
 }
 
 static enum exit_status
-emit(const struct cnctl *ctl, struct emission *emission)
+emit(struct cnctl *ctl, struct emission *emission)
 {
 	struct cn_fault fault;
 
@@ -245,7 +206,7 @@ emit(const struct cnctl *ctl, struct emission *emission)
 		return fail_argument(ctl, emission->first_field, &fault);
 	}
 	if (emission->file != NULL)
-		return batch_send_file(ctl, emission->file);
+		return batch_send_file(ctl, emission->file, emission->strict);
 	if (emission->report.name == NULL) {
 		cn_fault_set(&fault, CN_BAD_REQUEST,
 		    "the sighting needs a name, as in 'cnctl emit backup --status ok'");
@@ -259,6 +220,7 @@ run(struct cnctl *ctl)
 {
 	struct emission emission = {
 		.report.attrs = json_object_new_object(),
+		.expectation = cn_expect_nothing,
 		.status_by_exit = "unknown",
 	};
 	enum exit_status status =
@@ -275,12 +237,12 @@ const struct command cmd_emit = {
 		 "       cnctl emit - | --file FILE",
 	.description =
 	    "Reports that something happened, and prints nothing. Exit status 0\n"
-	    "means that the sidecar has stored it.",
+	    "means that the sidecar has stored it, or will find it in the spool.",
 	.examples =
 	    "  cnctl emit backup --status ok --duration 2m30s size=1.2G files:=5120\n"
 	    "  /opt/backup.sh; cnctl emit backup --exit $?\n"
 	    "  cnctl emit --file sightings.jsonl\n",
-	.flags = { flags },
+	.flags = { flags, expect_flags },
 	.takes_operands = true,
 	.run = run,
 };

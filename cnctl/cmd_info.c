@@ -87,6 +87,8 @@ put_sidecar(
 	put_line(sheet, "http");
 	add_text(sheet, "", sidecar, "sync");
 	put_line(sheet, "sync");
+	add_text(sheet, "", sidecar, "trouble");
+	put_line(sheet, "trouble");
 }
 
 static void
@@ -112,12 +114,16 @@ put_facts(struct sheet *sheet, struct json_object *info)
 	struct json_object *retention =
 	    cn_tree_get(info, "retention", json_type_object);
 	struct json_object *counters = cn_tree_get(info, "counters", json_type_object);
+	struct json_object *jobs = cn_tree_get(info, "jobs", json_type_object);
 
 	if (sidecar != NULL)
 		put_sidecar(
 		    sheet, sidecar, cn_tree_get(info, "addresses", json_type_object));
 	if (history != NULL)
 		put_history(sheet, history, retention);
+	add_count(sheet, "", jobs, "count", "job");
+	add_count(sheet, "; room for ", jobs, "max", "job");
+	put_line(sheet, "watching");
 	add_count(sheet, "the newest ", retention, "cap", "sighting");
 	put_line(sheet, "ring");
 	add_count(sheet, "since the start, ", counters, "stored", "sighting");

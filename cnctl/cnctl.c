@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cnctl/cnctl.h"
@@ -43,6 +44,55 @@ cnctl_parse_instant(
 	return cn_instant_parse(word, cn_now(), instant, fault);
 }
 
+bool
+cnctl_own_path(const struct cnctl *ctl, struct cn_buf *out)
+{
+	const char *called = ctl->argv[0];
+	struct cn_span folders = cn_span_of(getenv("PATH"));
+	struct cn_buf path = { 0 };
+	bool found = strchr(called, '/') != NULL;
+
+	if (found)
+		cn_buf_puts(&path, called);
+	while (!found && folders.len > 0) {
+		struct cn_span folder = cn_span_split(&folders, ':');
+
+		cn_buf_cut(&path, 0);
+		cn_buf_put(&path, folder.len > 0 ? folder : cn_span_of("."));
+		cn_buf_printf(&path, "/%s", called);
+		found = access(cn_buf_string(&path), X_OK) == 0;
+	}
+
+	/* A link in a bin folder outlasts the version that it points to. */
+	char *real = found && !path.failed && path.data[0] != '/' ?
+	    realpath(path.data, NULL) :
+	    NULL;
+	cn_buf_puts(out, real != NULL ? real : cn_buf_string(&path));
+	free(real);
+	found = found && !path.failed;
+	cn_buf_free(&path);
+	return found;
+}
+
+const struct address_way *
+cnctl_put_address(const struct cnctl *ctl, struct cn_buf *out)
+{
+	static const struct address_way by_url = { "url", "CROWSNEST_URL" };
+	static const struct address_way by_home = { "home", "CROWSNEST_HOME" };
+	static const struct address_way by_socket = { "socket", "CROWSNEST_SOCKET" };
+
+	if (ctl->address.http) {
+		cn_buf_puts(out, ctl->address.label);
+		return &by_url;
+	}
+	cn_path_absolute(out, ctl->address.socket.sun_path);
+	if (!ctl->address.by_home)
+		return &by_socket;
+	if (!out->failed)
+		cn_buf_cut(out, out->len - strlen("/" CN_SOCKET_NAME));
+	return &by_home;
+}
+
 void
 say(const char *format, ...)
 {
@@ -78,25 +128,48 @@ fail_argument(
 	return fail_usage(ctl, fault);
 }
 
+void
+cnctl_put_how_to_start(
+    const struct cnctl *ctl, const struct cn_fault *fault, struct cn_buf *out)
+{
+	if (!fault->nobody_there)
+		return;
+	if (ctl->address.http)
+		cn_buf_printf(out, "start one with 'crowsnestd --http %s &'",
+		    ctl->address.authority);
+	else if (strcmp(ctl->address.label, CN_SYSTEM_SOCKET) == 0)
+		cn_buf_puts(out,
+		    "start it, as root, with 'systemctl start crowsnest' or "
+		    "'crowsnestd --system &'");
+	else if (ctl->address_flag != NULL)
+		cn_buf_printf(out,
+		    "start one with 'crowsnestd &', giving it the same --%s",
+		    ctl->address_flag);
+	else if (ctl->address.source != NULL)
+		cn_buf_printf(out, "start one with 'crowsnestd &', with the same %s",
+		    ctl->address.source);
+	else
+		cn_buf_puts(out,
+		    "start one with 'crowsnestd &', or name another with --socket or --url");
+}
+
+void
+say_how_to_start(const struct cnctl *ctl, const struct cn_fault *fault)
+{
+	struct cn_buf advice = { 0 };
+
+	cnctl_put_how_to_start(ctl, fault, &advice);
+	if (advice.len > 0)
+		say("%s", advice.data);
+	cn_buf_free(&advice);
+}
+
 enum exit_status
 fail_call(const struct cnctl *ctl, const struct cn_fault *fault)
 {
 	say("%s", fault->message);
-	if (fault->code != CN_UNAVAILABLE)
-		return EXIT_REFUSED;
-	if (!fault->nobody_there)
-		return EXIT_UNREACHABLE;
-	if (ctl->address.http)
-		say("start one with 'crowsnestd --http %s &'", ctl->address.authority);
-	else if (ctl->address_flag != NULL)
-		say("start one with 'crowsnestd &', giving it the same --%s",
-		    ctl->address_flag);
-	else if (ctl->address.source != NULL)
-		say("start one with 'crowsnestd &', with the same %s",
-		    ctl->address.source);
-	else
-		say("start one with 'crowsnestd &', or name another with --socket or --url");
-	return EXIT_UNREACHABLE;
+	say_how_to_start(ctl, fault);
+	return fault->code == CN_UNAVAILABLE ? EXIT_UNREACHABLE : EXIT_REFUSED;
 }
 
 enum exit_status

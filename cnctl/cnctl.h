@@ -2,6 +2,8 @@
 #ifndef CNCTL_H
 #define CNCTL_H
 
+#include <signal.h>
+
 #include "lib/client.h"
 #include "lib/program.h"
 
@@ -17,6 +19,7 @@ enum {
 	FLAG_SOCKET = 1,
 	FLAG_HOME,
 	FLAG_URL,
+	FLAG_SYSTEM,
 	FLAG_DEADLINE,
 	FLAG_HELP,
 	FLAG_VERSION,
@@ -33,10 +36,16 @@ struct argument {
 };
 
 struct cnctl {
+	char **argv;
+	sigset_t ignored_by_us; /* signals that were not ignored when we started */
 	const struct command *command;
+	char **job; /* the words after "--", for a command that wraps; or NULL */
 	struct argument *arguments;
 	size_t argument_count;
 	struct cn_address address;
+	bool has_address; /* false only for a command that wraps, which goes on without
+			   */
+	bool has_spooled;
 	const char *address_flag; /* the flag that chose the address, or NULL */
 	int64_t deadline_ms;	  /* 0 unless the user chose one */
 	bool json;
@@ -52,14 +61,23 @@ struct command {
 	const struct cn_flag *flags[2];
 	bool takes_operands;
 	bool reads; /* takes --json and --color */
+	bool wraps; /* runs a job, which no mistake before the "--" may prevent */
 	enum exit_status (*run)(struct cnctl *ctl);
 };
 
 extern const struct command cmd_emit;
+extern const struct command cmd_run;
+extern const struct command cmd_status;
+extern const struct command cmd_show;
+extern const struct command cmd_mute;
+extern const struct command cmd_forget;
 extern const struct command cmd_tail;
 extern const struct command cmd_log;
 extern const struct command cmd_clear;
 extern const struct command cmd_info;
+extern const struct command cmd_flush;
+extern const struct command cmd_doctor;
+extern const struct command cmd_crontab;
 extern const struct command cmd_grind;
 extern const struct command cmd_drift;
 
@@ -80,8 +98,26 @@ struct json_object *cnctl_call(const struct cnctl *ctl, const char *method,
 bool cnctl_parse_instant(
     const char *text, int64_t least, int64_t *instant, struct cn_fault *fault);
 
+/* Appends the absolute path of this program. False if it cannot be found. */
+bool cnctl_own_path(const struct cnctl *ctl, struct cn_buf *out);
+
+/* A way to name a sidecar. */
+struct address_way {
+	const char *flag;
+	const char *variable;
+};
+
+/* Appends what names the sidecar from any folder, and says in which way it does. */
+const struct address_way *cnctl_put_address(
+    const struct cnctl *ctl, struct cn_buf *out);
+
 /* Writes a line to standard error, with control characters escaped. */
 void say(const char *format, ...) CN_PRINTF(1, 2);
+
+/* If the fault is that no sidecar is there, these tell how to start one. */
+void cnctl_put_how_to_start(
+    const struct cnctl *ctl, const struct cn_fault *fault, struct cn_buf *out);
+void say_how_to_start(const struct cnctl *ctl, const struct cn_fault *fault);
 
 /* These say what went wrong, and what to do about it, and return the exit status. */
 enum exit_status fail_usage(const struct cnctl *ctl, const struct cn_fault *fault);

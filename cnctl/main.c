@@ -11,13 +11,15 @@
 /* A person may have typed "crowsnestd &" an instant ago. A job does not wait. */
 #define STARTUP_MS 200
 
-static const struct command *const commands[] = { &cmd_emit, &cmd_tail, &cmd_log,
-	&cmd_clear, &cmd_info, &cmd_grind, &cmd_drift };
+static const struct command *const commands[] = { &cmd_emit, &cmd_run, &cmd_status,
+	&cmd_show, &cmd_mute, &cmd_forget, &cmd_tail, &cmd_log, &cmd_clear,
+	&cmd_crontab, &cmd_doctor, &cmd_flush, &cmd_info, &cmd_grind, &cmd_drift };
 
 static const struct cn_flag common_flags[] = {
 	{ FLAG_SOCKET, 0, "socket", "PATH", "reach the sidecar at this socket" },
 	{ FLAG_HOME, 0, "home", "DIR", "reach the sidecar that has this home" },
 	{ FLAG_URL, 0, "url", "URL", "reach the sidecar over HTTP" },
+	{ FLAG_SYSTEM, 0, "system", NULL, "reach the sidecar that serves every user" },
 	{ FLAG_DEADLINE, 0, "deadline", "DURATION", "how long to wait for an answer" },
 	{ FLAG_HELP, 'h', "help", NULL, "show this help" },
 	{ FLAG_VERSION, 'V', "version", NULL, "show the version" },
@@ -52,6 +54,8 @@ put_overview(struct cn_buf *out)
 	cn_buf_puts(out,
 	    "\nexamples:\n"
 	    "  cnctl emit backup --status ok --duration 2m30s size=1.2G\n"
+	    "  cnctl run backup --cron '30 2 * * *' -- /opt/backup.sh\n"
+	    "  cnctl status\n"
 	    "  cnctl tail\n"
 	    "  cnctl emit --help\n");
 }
@@ -158,6 +162,7 @@ take_argument(struct cnctl *ctl, struct wishes *wishes, struct argument argument
 	case FLAG_SOCKET:
 	case FLAG_HOME:
 	case FLAG_URL:
+	case FLAG_SYSTEM:
 		if (wishes->address.id != 0 && wishes->address.id != argument.id)
 			return cn_fail(fault, CN_BAD_REQUEST,
 			    "give --%s or --%s, not both", wishes->address.name,
@@ -182,6 +187,21 @@ take_argument(struct cnctl *ctl, struct wishes *wishes, struct argument argument
 	}
 }
 
+/* If a job follows, says what is wrong and lets it run all the same. */
+static bool
+is_forgiven(const struct cnctl *ctl, const struct cn_fault *fault)
+{
+	if (ctl->command == NULL || !ctl->command->wraps)
+		return false;
+	for (char **word = ctl->argv; *word != NULL; word++) {
+		if (strcmp(*word, "--") == 0 && word[1] != NULL) {
+			say("%s", fault->message);
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool
 read_command_line(struct cnctl *ctl, struct cn_flags *walk, struct wishes *wishes,
     struct cn_fault *fault)
@@ -191,6 +211,10 @@ read_command_line(struct cnctl *ctl, struct cn_flags *walk, struct wishes *wishe
 			walk->value };
 		bool ok;
 
+		if (walk->past_dashes && ctl->command != NULL && ctl->command->wraps) {
+			ctl->job = &walk->argv[walk->next - 1];
+			break;
+		}
 		if (id == CN_FLAGS_BAD)
 			ok = false;
 		else if (id == CN_FLAGS_OPERAND && ctl->command == NULL)
@@ -200,7 +224,7 @@ read_command_line(struct cnctl *ctl, struct cn_flags *walk, struct wishes *wishe
 			    "unexpected argument '%.80s'", walk->value);
 		else
 			ok = take_argument(ctl, wishes, argument, fault);
-		if (!ok)
+		if (!ok && !is_forgiven(ctl, fault))
 			return false;
 	}
 	return true;
@@ -212,7 +236,8 @@ find_sidecar(struct cnctl *ctl, const struct argument *given, struct cn_fault *f
 	const char *deadline = cn_getenv("CROWSNEST_DEADLINE");
 
 	if (ctl->deadline_ms == 0 && deadline != NULL &&
-	    !read_deadline(ctl, "CROWSNEST_DEADLINE", deadline, fault))
+	    !read_deadline(ctl, "CROWSNEST_DEADLINE", deadline, fault) &&
+	    !is_forgiven(ctl, fault))
 		return false;
 	ctl->address_flag = given->name;
 	switch (given->id) {
@@ -222,6 +247,8 @@ find_sidecar(struct cnctl *ctl, const struct argument *given, struct cn_fault *f
 		return cn_address_of_home(&ctl->address, given->value, fault);
 	case FLAG_URL:
 		return cn_address_of_url(&ctl->address, given->value, fault);
+	case FLAG_SYSTEM:
+		return cn_address_of_socket(&ctl->address, CN_SYSTEM_SOCKET, fault);
 	default:
 		return cn_address_find(&ctl->address, fault);
 	}
@@ -246,7 +273,8 @@ dispatch(struct cnctl *ctl, int argc, char **argv)
 	} else if (wishes.help) {
 		put_help(&text, ctl->command);
 	} else {
-		if (!find_sidecar(ctl, &wishes.address, &fault))
+		ctl->has_address = find_sidecar(ctl, &wishes.address, &fault);
+		if (!ctl->has_address && !is_forgiven(ctl, &fault))
 			return fail_usage(ctl, &fault);
 		if (ctl->command->reads || isatty(STDERR_FILENO))
 			ctl->address.startup_ms = STARTUP_MS;
@@ -259,13 +287,30 @@ dispatch(struct cnctl *ctl, int argc, char **argv)
 	return EXIT_USAGE;
 }
 
+/* A reader that has gone, or a file that may not grow, is an error to handle. */
+static bool
+ignore_signals(struct cnctl *ctl)
+{
+	static const int numbers[] = { SIGPIPE, SIGXFSZ };
+
+	sigemptyset(&ctl->ignored_by_us);
+	for (size_t i = 0; i < CN_COUNT(numbers); i++) {
+		void (*before)(int) = signal(numbers[i], SIG_IGN);
+
+		if (before == SIG_ERR)
+			return false;
+		if (before != SIG_IGN)
+			sigaddset(&ctl->ignored_by_us, numbers[i]);
+	}
+	return true;
+}
+
 int
 main(int argc, char **argv)
 {
-	struct cnctl ctl = { 0 };
+	struct cnctl ctl = { .argv = argv };
 
-	if (argc < 1 || !cn_program_hold_standard_fds() ||
-	    signal(SIGPIPE, SIG_IGN) == SIG_ERR)
+	if (argc < 1 || !cn_program_hold_standard_fds() || !ignore_signals(&ctl))
 		return EXIT_REFUSED;
 	ctl.color = terminal_wants_color();
 

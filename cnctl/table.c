@@ -1,8 +1,10 @@
 #include "config.h"
 
+#include "cnctl/look.h"
 #include "cnctl/table.h"
 #include "lib/contract.h"
 #include "lib/duration.h"
+#include "lib/expect.h"
 #include "lib/instant.h"
 #include "lib/sighting.h"
 #include "lib/text.h"
@@ -21,15 +23,6 @@
 /* On a terminal, a value that would fill the screen is cut. */
 #define MAX_SHOWN_BYTES 400
 
-static const struct {
-	const char *marked;
-	enum ink ink;
-} looks[CN_STATUSES] = {
-	[CN_STATUS_OK] = { "\u2713 ok", INK_GREEN },
-	[CN_STATUS_ERROR] = { "\u2717 error", INK_RED },
-	[CN_STATUS_UNKNOWN] = { "? unknown", INK_AMBER },
-};
-
 /* The line being written. */
 struct line {
 	struct table *table;
@@ -47,21 +40,18 @@ needs_quotes(struct cn_span text)
 	    memchr(text.at, '"', text.len) != NULL;
 }
 
-/* Adds a token's text to the cell, safe to show. */
+/* Adds text to the cell, safe to show. */
 static void
-add_text(struct table *table, struct cn_span token, bool may_quote)
+add_plain(struct table *table, struct cn_span text, bool may_quote)
 {
-	cn_buf_cut(&table->raw, 0);
-	cn_token_text(&table->raw, token);
-
-	struct cn_span text = cn_buf_span(&table->raw);
 	bool cut = table->style.terminal && text.len > MAX_SHOWN_BYTES;
+
 	if (cut) {
 		text.len = MAX_SHOWN_BYTES;
 		while (text.len > 0 && (text.at[text.len] & 0xc0) == 0x80)
 			text.len--;
 	}
-	if (may_quote && cn_token_type(token) == CN_STRING && needs_quotes(text)) {
+	if (may_quote && needs_quotes(text)) {
 		cn_buf_putc(&table->cell, '"');
 		for (size_t i = 0, from = 0; i <= text.len; i++) {
 			if (i < text.len && text.at[i] != '"')
@@ -76,6 +66,15 @@ add_text(struct table *table, struct cn_span token, bool may_quote)
 	}
 	if (cut)
 		cn_buf_puts(&table->cell, table->style.unicode ? "\u2026" : "...");
+}
+
+static void
+add_text(struct table *table, struct cn_span token, bool may_quote)
+{
+	cn_buf_cut(&table->raw, 0);
+	cn_token_text(&table->raw, token);
+	add_plain(table, cn_buf_span(&table->raw),
+	    may_quote && cn_token_type(token) == CN_STRING);
 }
 
 static struct cn_buf *
@@ -167,13 +166,13 @@ put_time(struct line *line, struct cn_span received)
 }
 
 static void
-put_status(struct line *line, enum cn_status status)
+put_look(struct line *line, enum look look)
 {
-	bool marked = line->table->style.unicode;
+	struct table *table = line->table;
 
-	put_column(line, looks[status].ink,
-	    cn_span_of(marked ? looks[status].marked : cn_status_name(status)),
-	    strlen(marked ? "? unknown" : "unknown"));
+	look_put(new_cell(table), look, &table->style);
+	put_column(line, look_ink(look), cn_buf_span(&table->cell),
+	    strlen(table->style.unicode ? "? unknown" : "unknown"));
 }
 
 static void
@@ -220,14 +219,16 @@ put_pair(struct line *line, struct cn_span key, struct cn_span value)
 }
 
 static void
-put_state(struct line *line, struct cn_span state, enum cn_status status)
+put_state(struct line *line, struct cn_span state, enum look look)
 {
-	if (state.at == NULL || cn_token_is(state, ""))
+	if (state.at == NULL || cn_token_is(state, "") ||
+	    (look >= LOOK_MISSED &&
+		cn_token_is(state, look == LOOK_STARTED ? "running" : look_word(look))))
 		return;
 	cn_buf_putc(new_cell(line->table), '[');
 	add_text(line->table, state, false);
 	cn_buf_putc(&line->table->cell, ']');
-	put_detail(line, 0, status == CN_STATUS_OK ? INK_PLAIN : looks[status].ink);
+	put_detail(line, 0, look == LOOK_OK ? INK_PLAIN : look_ink(look));
 }
 
 /* Ids and keys are for programs, and a count of one says nothing. */
@@ -247,15 +248,51 @@ is_worth_showing(struct cn_span key, struct cn_span value)
 	}
 }
 
+/* Output is for cnctl show, but its last line often says what went wrong. */
 static void
-put_members(struct line *line, struct cn_span object, bool all)
+put_last_line(struct line *line, struct cn_span output)
 {
-	struct cn_scan scan = cn_scan_start(object);
+	struct table *table = line->table;
+	struct cn_span last = { 0 };
+
+	cn_buf_cut(&table->raw, 0);
+	cn_token_text(&table->raw, output);
+	for (struct cn_span rest = cn_span_trim(cn_buf_span(&table->raw));
+	     rest.len > 0;)
+		last = cn_span_split(&rest, '\n');
+	cn_buf_puts(new_cell(table), CN_ATTR_OUTPUT "=");
+	add_plain(table, last, true);
+	put_detail(line, strlen(CN_ATTR_OUTPUT "="), INK_PLAIN);
+}
+
+static void
+put_attrs(struct line *line, struct cn_span attrs)
+{
+	struct cn_scan scan = cn_scan_start(attrs);
 	struct cn_span key = { 0 };
 	struct cn_span value;
 
 	while (cn_scan_member(&scan, CN_MAX_DEPTH, &key, &value)) {
-		if (all || is_worth_showing(key, value))
+		struct cn_span name = key;
+
+		if (cn_token_is(key, CN_ATTR_OUTPUT) &&
+		    cn_token_type(value) == CN_STRING)
+			put_last_line(line, value);
+		else if (!cn_span_take(&name, "\"crowsnest.") &&
+		    !cn_span_take(&name, "\"" CN_EXPECT_PREFIX))
+			put_pair(line, key, value);
+	}
+}
+
+static void
+put_other_fields(struct line *line, struct cn_span row)
+{
+	struct cn_scan scan = cn_scan_start(row);
+	struct cn_span key = { 0 };
+	struct cn_span value;
+
+	while (cn_scan_member(&scan, CN_MAX_DEPTH, &key, &value)) {
+		if (is_worth_showing(key, value))
 			put_pair(line, key, value);
 	}
 }
@@ -273,18 +310,18 @@ table_put(struct table *table, struct cn_buf *out, struct cn_span row)
 		return;
 	}
 
-	enum cn_status status = cn_sighting_status(&sighting);
+	enum look look = look_of_row(&sighting);
 	put_time(&line, field[CN_RECEIVED]);
-	put_status(&line, status);
+	put_look(&line, look);
 	line.indent = line.column + GAP;
 	put_column(
 	    &line, INK_CYAN, text_cell(table, field[CN_SERVICE]), table->service_width);
 	put_column(
 	    &line, INK_BOLD, text_cell(table, field[CN_NAME]), table->name_width);
 	put_duration(&line, field[CN_DURATION]);
-	put_state(&line, field[CN_STATE], status);
-	put_members(&line, field[CN_ATTRS], true);
-	put_members(&line, row, false);
+	put_state(&line, field[CN_STATE], look);
+	put_attrs(&line, field[CN_ATTRS]);
+	put_other_fields(&line, row);
 	cn_buf_putc(out, '\n');
 	if (table->raw.failed || table->cell.failed || table->day.failed)
 		out->failed = true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cnctl/post.h"
 #include "cnctl/viewer.h"
 #include "lib/contract.h"
 #include "lib/instant.h"
@@ -35,8 +36,10 @@ viewer_free(struct viewer *viewer)
 bool
 viewer_locate(struct viewer *viewer, struct cn_fault *fault)
 {
-	struct json_object *info = cnctl_call(viewer->ctl, "GET", "/info", fault);
+	post_some_backlog(
+	    viewer->ctl, cnctl_deadline(viewer->ctl, CN_REPORT_DEADLINE_MS));
 
+	struct json_object *info = cnctl_call(viewer->ctl, "GET", "/info", fault);
 	if (info == NULL)
 		return false;
 
@@ -174,6 +177,20 @@ put_target(const struct viewer *viewer, struct cn_buf *target, bool live)
 	cn_buf_put(target, cn_buf_span(&viewer->selection.filters));
 }
 
+/*
+ * The sidecar that took our cursor may not be the one that gave it. Asked now, the
+ * one that answers is either that sidecar or its successor, and then the stream ends.
+ */
+static bool
+is_cursor_good(struct viewer *viewer, struct cn_fault *fault)
+{
+	int64_t cursor = viewer->cursor;
+
+	return viewer_locate(viewer, fault) &&
+	    (viewer->cursor == cursor ||
+		cn_fail(fault, CN_UNAVAILABLE, "the sidecar was replaced"));
+}
+
 static enum viewer_result
 view(struct viewer *viewer, bool live, struct cn_fault *fault)
 {
@@ -190,7 +207,8 @@ view(struct viewer *viewer, bool live, struct cn_fault *fault)
 	}
 	if (cn_exchange_open(&exchange, &ctl->address,
 		&(struct cn_request){ .method = "GET", .target = target.data },
-		cnctl_deadline(ctl, INTERACTIVE_DEADLINE_MS), fault)) {
+		cnctl_deadline(ctl, INTERACTIVE_DEADLINE_MS), fault) &&
+	    (!live || is_cursor_good(viewer, fault))) {
 		/* "cnctl tail | head -1" must end even if no second row ever comes. */
 		exchange.watched = STDOUT_FILENO;
 		result = read_stream(viewer, &exchange, live, fault);

@@ -171,6 +171,9 @@ review_misses(struct job *job, const struct job_news *news, int64_t seen)
 	    outage != 0 && is_past(job, due_after(job, job->seen), news->received);
 	struct job_result miss = { 0 };
 
+	/* Counted afresh, the misses do not depend on when the job was last judged. */
+	if (outage != 0)
+		begin_outage(job, outage, news->start);
 	for (size_t i = job->result_count; i-- > 0;) {
 		struct job_result *result = &job->results[i];
 		bool current = result->ended == outage;

@@ -38,6 +38,14 @@ def need(tool):
     return shutil.which(tool) or lacking(tool)
 
 
+def in_namespaces(script):
+    """A wrapper that runs a command after `script`, with mounts and a network of its own."""
+    unshare = [need("unshare"), "-Urmn"]
+    if subprocess.run([*unshare, "true"]).returncode != 0:
+        lacking("permission to make a user namespace")
+    return [*unshare, "sh", "-c", f'{script} && exec "$@"', "sh"]
+
+
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
@@ -244,7 +252,7 @@ class Sidecar:
             argv, stderr=subprocess.PIPE, timeout=PATIENCE, encoding="utf-8",
             env={key: value for key, value in env.items() if value is not None}, **options,
         )
-        assert done.returncode == status, done.stderr
+        assert status is None or done.returncode == status, done.stderr
         return done
 
     def cnctl(self, *arguments, **options):

@@ -95,14 +95,18 @@ def test_a_refusal_exits_1(sidecar):
     assert "64 KiB" in sidecar.cnctl("emit", "j", "k=" + "x" * 70000, status=1).stderr
 
 
-@pytest.mark.parametrize("command", [["emit", "j"], ["tail"], ["log"], ["clear"], ["info"]])
+@pytest.mark.parametrize("command", [
+    ["emit", "j", "--strict"], ["tail"], ["log"], ["clear"], ["info"], ["status"], ["show", "j"],
+])
 def test_without_a_sidecar_it_says_where_it_looked(stopped, command):
     said = stopped.cnctl(*command, status=3).stderr
     assert stopped.socket in said and "crowsnestd &" in said
     assert not stopped.home.exists()
 
 
-@pytest.mark.parametrize("command", ["emit", "tail", "log", "clear", "info"])
+@pytest.mark.parametrize("command", (
+    "emit run status show mute forget tail log clear crontab doctor flush info".split()
+))
 def test_help_has_examples(stopped, command):
     text = stopped.cnctl(command, "--help").stdout
     assert f"cnctl {command}" in text.split("examples:")[1]
@@ -128,7 +132,8 @@ def test_some_other_server_is_no_acknowledgement(stopped, status, body):
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
-        done = stopped.cnctl("emit", "j", "--url", f"127.0.0.1:{server.server_port}", status=3)
+        url = f"127.0.0.1:{server.server_port}"
+        done = stopped.cnctl("emit", "j", "--strict", "--url", url, status=3)
     assert "not a sidecar" in done.stderr
 
 

@@ -9,15 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import CNCTL, MIB, lacking, names, need, sighting
-
-
-def in_namespaces(script):
-    """A wrapper that runs a command after `script`, with mounts and a network of its own."""
-    unshare = [need("unshare"), "-Urmn"]
-    if subprocess.run([*unshare, "true"]).returncode != 0:
-        lacking("permission to make a user namespace")
-    return [*unshare, "sh", "-c", f'{script} && exec "$@"', "sh"]
+from harness import CNCTL, MIB, in_namespaces, lacking, names, need, sighting
 
 
 def test_cron_reaches_the_sidecar_of_a_login_shell(stopped):
@@ -41,8 +33,10 @@ def test_http_is_on_port_8127_by_default(stopped):
 
 
 def test_emit_gives_up_on_a_stopped_sidecar_with_a_full_backlog(sidecar):
+    hurried = {"CROWSNEST_DEADLINE": None}
+
     def emit(*flags):
-        done = sidecar.cnctl("emit", "j", *flags, status=3, env={"CROWSNEST_DEADLINE": None})
+        done = sidecar.cnctl("emit", "j", "--strict", *flags, status=3, env=hurried)
         assert "did not answer in time" in done.stderr
 
     sidecar.process.send_signal(signal.SIGSTOP)
@@ -116,7 +110,7 @@ def test_a_stopped_tail_holds_no_one_up_and_misses_nothing(sidecar, via):
 def test_control_characters_are_shown_escaped(stopped, evil, shown):
     stopped.socket = str(stopped.folder / evil)
     stopped.env["CROWSNEST_SOCKET"] = stopped.socket
-    unreachable = stopped.cnctl("emit", "j", status=3).stderr
+    unreachable = stopped.cnctl("emit", "j", "--strict", status=3).stderr
     sidecar = stopped.start()
     sidecar.post(sighting(evil, service=evil, status=evil, run=evil, attrs={evil: evil}))
     sidecar.post(json.dumps(sighting(nested=["\x9b"]), ensure_ascii=False))
@@ -206,7 +200,7 @@ def test_a_file_as_it_is_really_saved(sidecar, layout):
         sidecar.cnctl("emit", "--file", path)
         sidecar.post(text)
         sidecar.post(text, "http")
-    stored = [{**row, "seq": 0, "received": 0} for row in sidecar.rows()]
+    stored = [{**row, "seq": 0, "received": 0, "once": 0} for row in sidecar.rows()]
     assert stored == stored[:2] * 6
 
 

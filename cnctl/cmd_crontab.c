@@ -1,0 +1,151 @@
+/* cnctl crontab: prints a crontab with each job wrapped in cnctl run. */
+#include "config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cnctl/cnctl.h"
+#include "cnctl/cron/crontab.h"
+#include "cnctl/cron/rewrite.h"
+
+enum {
+	QUIET = FLAG_OWN,
+	FORMAT
+};
+
+static const struct cn_flag flags[] = {
+	{ QUIET, 'q', "quiet", NULL, "add --quiet, so that cron mails only failures" },
+	{ FORMAT, 0, "format", "KIND",
+	    "user, or system if a user comes before each command\n(by where the file is)" },
+	{ 0 },
+};
+
+struct wishes {
+	const char *path; /* NULL for the input */
+	const char *format;
+	bool quiet;
+};
+
+static bool
+read_argument(
+    struct wishes *wishes, const struct argument *argument, struct cn_fault *fault)
+{
+	if (argument->id == QUIET) {
+		wishes->quiet = true;
+	} else if (argument->id == FORMAT) {
+		wishes->format = argument->value;
+		if (strcmp(argument->value, "user") != 0 &&
+		    strcmp(argument->value, "system") != 0)
+			return cn_fail(fault, CN_BAD_REQUEST,
+			    "'%.80s' is not user or system", argument->value);
+	} else if (wishes->path != NULL) {
+		return cn_fail(fault, CN_BAD_REQUEST, "give one file at a time");
+	} else if (strcmp(argument->value, "-") != 0) {
+		wishes->path = argument->value;
+	}
+	return true;
+}
+
+static bool
+is_of_system(const struct wishes *wishes)
+{
+	struct cn_buf path = { 0 };
+
+	if (wishes->format != NULL || wishes->path == NULL)
+		return wishes->format != NULL && strcmp(wishes->format, "system") == 0;
+	cn_path_absolute(&path, wishes->path);
+
+	bool is_system = strcmp(cn_buf_string(&path), "/etc/crontab") == 0 ||
+	    strstr(cn_buf_string(&path), "/cron.d/") != NULL;
+	cn_buf_free(&path);
+	return is_system;
+}
+
+static bool
+prepare(struct rewriter *rewriter, const struct cnctl *ctl, const struct wishes *wishes,
+    struct cn_fault *fault)
+{
+	struct cn_buf word = { 0 };
+	bool found = cnctl_own_path(ctl, &word);
+
+	rewriter->has_user = is_of_system(wishes);
+	rewriter->is_format_known = rewriter->has_user || wishes->format != NULL;
+	cn_buf_puts(&rewriter->options, wishes->quiet ? " --quiet" : "");
+	crontab_put_word(&rewriter->self, cn_buf_span(&word));
+	cn_buf_cut(&word, 0);
+	if (ctl->address_flag != NULL) {
+		cn_buf_printf(
+		    &rewriter->options, " --%s ", cnctl_put_address(ctl, &word)->flag);
+		crontab_put_word(&rewriter->options, cn_buf_span(&word));
+	}
+	found = found && !word.failed;
+	cn_buf_free(&word);
+	return found ||
+	    cn_fail(fault, CN_BAD_REQUEST,
+		"cannot tell where cnctl is; call it by its path");
+}
+
+static bool
+read_input(const char *path, struct cn_buf *text, struct cn_fault *fault)
+{
+	int fd = path != NULL ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+	bool read = fd != -1 ? crontab_read(fd, text, fault) :
+			       cn_fail(fault, CN_BAD_REQUEST, "%s", strerror(errno));
+
+	if (fd > STDIN_FILENO)
+		close(fd);
+	if (!read)
+		cn_fault_prefix(
+		    fault, "cannot read %s: ", path != NULL ? path : "standard input");
+	return read;
+}
+
+static enum exit_status
+run(struct cnctl *ctl)
+{
+	struct rewriter rewriter = { 0 };
+	struct wishes wishes = { 0 };
+	struct cn_buf text = { 0 };
+	struct cn_fault fault;
+	enum exit_status status;
+
+	for (size_t i = 0; i < ctl->argument_count; i++) {
+		if (!read_argument(&wishes, &ctl->arguments[i], &fault))
+			return fail_argument(ctl, &ctl->arguments[i], &fault);
+	}
+	if (wishes.path == NULL && isatty(STDIN_FILENO)) {
+		cn_fault_set(&fault, CN_BAD_REQUEST,
+		    "give it a crontab, as in 'crontab -l | cnctl crontab'");
+		return fail_usage(ctl, &fault);
+	}
+	if (prepare(&rewriter, ctl, &wishes, &fault) &&
+	    read_input(wishes.path, &text, &fault)) {
+		bool whole = rewrite(&rewriter, cn_buf_span(&text));
+
+		status = print_last(&rewriter.out) == EXIT_DONE && whole ? EXIT_DONE :
+									   EXIT_REFUSED;
+	} else {
+		status = fail_call(ctl, &fault);
+	}
+	cn_buf_free(&rewriter.self);
+	cn_buf_free(&rewriter.options);
+	cn_buf_free(&text);
+	return status;
+}
+
+const struct command cmd_crontab = {
+	.name = "crontab",
+	.summary = "print a crontab with each job wrapped in run",
+	.usage = "[FILE] [options]",
+	.description =
+	    "Reads a crontab, and prints it with each job wrapped and its schedule declared.\n"
+	    "It installs nothing. A job that is wrapped already only has its --cron renewed.",
+	.examples =
+	    "  crontab -l | cnctl crontab\n"
+	    "  crontab -l >old && cnctl crontab --quiet old >new && crontab new\n"
+	    "  cnctl crontab /etc/cron.d/reports\n",
+	.flags = { flags },
+	.takes_operands = true,
+	.run = run,
+};

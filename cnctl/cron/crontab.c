@@ -1,0 +1,194 @@
+#include "config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "cnctl/cron/crontab.h"
+#include "lib/contract.h"
+#include "lib/schedule.h"
+
+#define MAX_SIZE CN_MIB
+#define OPERATORS ";&|(){}<>"
+
+bool
+crontab_read(int fd, struct cn_buf *text, struct cn_fault *fault)
+{
+	char bytes[4096];
+	ssize_t got;
+
+	while (text->len <= MAX_SIZE && (got = read(fd, bytes, sizeof(bytes))) != 0) {
+		if (got == -1 && errno != EINTR)
+			return cn_fail(fault, CN_BAD_REQUEST, "%s", strerror(errno));
+		cn_buf_add(text, bytes, got > 0 ? (size_t)got : 0);
+		if (text->failed)
+			return cn_fail_memory(fault);
+	}
+	if (text->len > MAX_SIZE)
+		return cn_fail(
+		    fault, CN_BAD_REQUEST, "it is over 1 MiB, which no crontab is");
+	if (strlen(cn_buf_string(text)) < text->len)
+		return cn_fail(fault, CN_BAD_REQUEST,
+		    "it holds NUL bytes; if it is UTF-16, save it as UTF-8");
+
+	struct cn_span rest = cn_buf_span(text);
+	if (cn_span_take(&rest, "\xef\xbb\xbf"))
+		cn_buf_drop(text, text->len - rest.len);
+	return true;
+}
+
+static struct cn_span
+unquoted(struct cn_span text)
+{
+	text = cn_span_trim(text);
+	if (text.len >= 2 && (text.at[0] == '"' || text.at[0] == '\'') &&
+	    text.at[text.len - 1] == text.at[0])
+		return (struct cn_span){ text.at + 1, text.len - 2 };
+	return text;
+}
+
+static bool
+read_variable(struct cn_span text, struct crontab_line *line)
+{
+	if (memchr(text.at, '=', text.len) == NULL)
+		return false;
+
+	struct cn_span before = cn_span_split(&text, '=');
+	line->name = unquoted(cn_schedule_word(&before));
+	line->value = unquoted(text);
+	return line->name.len > 0 && cn_span_trim(before).len == 0;
+}
+
+static bool
+read_job(struct cn_span text, bool has_user, struct crontab_line *line)
+{
+	const char *start = text.at;
+	struct cn_schedule schedule;
+	size_t len = 0;
+
+	for (int i = start[0] == '@' ? 1 : CN_SCHEDULE_FIELDS; i > 0; i--)
+		cn_schedule_word(&text);
+	line->schedule = cn_span_between(start, text.at);
+	if (cn_span_is(line->schedule, "@reboot"))
+		line->schedule.len = 0;
+	else if (!cn_schedule_parse(line->schedule, &schedule, &line->fault))
+		return false;
+	if (has_user)
+		cn_schedule_word(&text);
+	text = cn_span_trim(text);
+	while (len < text.len && text.at[len] != '%')
+		len += text.at[len] == '\\' && len + 1 < text.len ? 2 : 1;
+	line->command = (struct cn_span){ text.at, len };
+	return len > 0 || cn_fail(&line->fault, CN_BAD_REQUEST, "it has no command");
+}
+
+bool
+crontab_next(struct cn_span *text, bool has_user, struct crontab_line *line)
+{
+	size_t len = 0;
+
+	if (text->len == 0)
+		return false;
+	while (len < text->len && text->at[len] != '\n' && text->at[len] != '\r')
+		len++;
+	*line = (struct crontab_line){ .text = { text->at, len } };
+	cn_span_skip(text, len);
+	cn_span_take(text, "\r");
+	cn_span_take(text, "\n");
+
+	struct cn_span content = cn_span_trim(line->text);
+	if (content.len == 0 || content.at[0] == '#')
+		line->kind = CRONTAB_REMARK;
+	else if (read_variable(content, line))
+		line->kind = CRONTAB_VARIABLE;
+	else
+		line->kind =
+		    read_job(content, has_user, line) ? CRONTAB_JOB : CRONTAB_BAD;
+	return true;
+}
+
+static bool
+is_blank(char byte)
+{
+	return byte == ' ' || byte == '\t' || byte == '"' || byte == '\'';
+}
+
+struct cn_span
+crontab_word(struct cn_span *command)
+{
+	struct cn_span word;
+
+	while (command->len > 0 && is_blank(command->at[0]))
+		cn_span_skip(command, 1);
+	for (word = (struct cn_span){ command->at, 0 }; word.len < command->len;
+	     word.len++) {
+		if (is_blank(word.at[word.len]) ||
+		    strchr(OPERATORS, word.at[word.len]) != NULL)
+			break;
+	}
+	if (word.len == 0 && command->len > 0)
+		word.len = 1;
+	cn_span_skip(command, word.len);
+	return word;
+}
+
+struct cn_span
+crontab_basename(struct cn_span path)
+{
+	struct cn_span name = { path.at, 0 };
+
+	while (path.len > 0)
+		name = cn_span_split(&path, '/');
+	return name;
+}
+
+struct cn_span
+crontab_find(struct cn_span command, const char *program)
+{
+	for (struct cn_span word; (word = crontab_word(&command)).len > 0;) {
+		if (cn_span_is(crontab_basename(word), program))
+			return word;
+	}
+	return (struct cn_span){ 0 };
+}
+
+bool
+crontab_is_on_path(struct cn_span name, struct cn_span path)
+{
+	struct cn_buf file = { 0 };
+	bool found = false;
+
+	while (!found && path.len > 0) {
+		cn_buf_cut(&file, 0);
+		cn_buf_put(&file, cn_span_split(&path, ':'));
+		cn_buf_putc(&file, '/');
+		cn_buf_put(&file, name);
+		found = !file.failed && access(file.data, X_OK) == 0;
+	}
+	cn_buf_free(&file);
+	return found;
+}
+
+void
+crontab_put_word(struct cn_buf *out, struct cn_span word)
+{
+	bool plain = word.len > 0;
+
+	for (size_t i = 0; i < word.len; i++)
+		plain = plain &&
+		    (isalnum((unsigned char)word.at[i]) ||
+			strchr("/._-+:@", word.at[i]) != NULL);
+	if (plain) {
+		cn_buf_put(out, word);
+		return;
+	}
+	cn_buf_putc(out, '\'');
+	for (size_t i = 0; i < word.len; i++) {
+		if (word.at[i] == '\'')
+			cn_buf_puts(out, "'\\'");
+		else if (word.at[i] == '%')
+			cn_buf_putc(out, '\\');
+		cn_buf_putc(out, word.at[i]);
+	}
+	cn_buf_putc(out, '\'');
+}

@@ -1,0 +1,50 @@
+/* Reading a crontab as cron does. Every span points into the text. */
+#ifndef CNCTL_CRON_CRONTAB_H
+#define CNCTL_CRON_CRONTAB_H
+
+#include "lib/fault.h"
+
+#define CRON_PATH "/usr/bin:/bin"
+
+enum crontab_kind {
+	CRONTAB_REMARK, /* a comment, or a blank line */
+	CRONTAB_VARIABLE,
+	CRONTAB_JOB,
+	CRONTAB_BAD,
+};
+
+struct crontab_line {
+	enum crontab_kind kind;
+	struct cn_span text; /* less its line end */
+	struct cn_span name;
+	struct cn_span value;
+	struct cn_span schedule; /* empty for @reboot */
+	struct cn_span command;	 /* up to a bare "%", after which comes its input */
+	struct cn_fault fault;	 /* of a bad line */
+};
+
+/* Reads all of a file, less any byte order mark. Fails with CN_BAD_REQUEST. */
+bool crontab_read(int fd, struct cn_buf *text, struct cn_fault *fault);
+
+/* Takes the next line. A system's crontab has a user before each command. */
+bool crontab_next(struct cn_span *text, bool has_user, struct crontab_line *line);
+
+/* The first word of the command that is that program, by any path; or absent. */
+struct cn_span crontab_find(struct cn_span command, const char *program);
+
+/* Is there a program of that name in one of the folders of a PATH? */
+bool crontab_is_on_path(struct cn_span name, struct cn_span path);
+
+/* Appends a word, quoted if the shell or cron would otherwise change it. */
+void crontab_put_word(struct cn_buf *out, struct cn_span word);
+
+/* Appends a short name for a command, of letters, digits and "._-". In naming.c. */
+void crontab_put_name(struct cn_buf *out, struct cn_span command);
+
+/* Takes the next word or operator of a shell command, less quotes. Empty at the end. */
+struct cn_span crontab_word(struct cn_span *command);
+
+/* What follows the last slash. */
+struct cn_span crontab_basename(struct cn_span path);
+
+#endif

@@ -1,0 +1,91 @@
+/* A guess at what a person would call a cron job. Any guess works; a good one reads
+ * well. */
+#include "config.h"
+
+#include <ctype.h>
+
+#include "cnctl/cron/crontab.h"
+
+#define MAX_NAME 40
+
+/* Commands that only prepare for the job, and those that run the next word as one. */
+static const char *const preludes[] = { "cd", "test", "[", "[[", "sleep", ".", "source",
+	"export", "umask", "set", "command", "date", "echo", "mkdir", NULL };
+static const char *const launchers[] = { "nice", "ionice", "chrt", "nohup", "flock",
+	"timeout", "env", "exec", "sudo", "su", "chronic", "run-parts", "sh", "bash",
+	"dash", "zsh", "perl", "python", "python3", "php", "ruby", "node", "if", "then",
+	"else", "!", NULL };
+static const char *const extensions[] = { "sh", "py", "pl", "php", "rb", "js", NULL };
+
+static bool
+is_among(struct cn_span word, const char *const *list)
+{
+	while (*list != NULL && !cn_span_is(word, *list))
+		list++;
+	return *list != NULL;
+}
+
+static struct cn_span
+extension_of(struct cn_span name)
+{
+	struct cn_span last = { 0 };
+
+	for (cn_span_split(&name, '.'); name.len > 0;)
+		last = cn_span_split(&name, '.');
+	return last;
+}
+
+/* An option, a number, an assignment or a lock file. */
+static bool
+is_trimming(struct cn_span word)
+{
+	return word.at[0] == '-' || isdigit((unsigned char)word.at[0]) ||
+	    memchr(word.at, '=', word.len) != NULL ||
+	    cn_span_is(extension_of(word), "lock");
+}
+
+static struct cn_span
+find_program(struct cn_span command)
+{
+	struct cn_span first = { 0 };
+	bool in_prelude = false;
+	bool is_operand = false;
+
+	for (struct cn_span word;
+	     (word = crontab_word(&command)).len > 0 && word.at[0] != '#';) {
+		struct cn_span name = crontab_basename(word);
+		bool was_operand = is_operand;
+
+		is_operand =
+		    word.at[0] == '<' || word.at[0] == '>' || cn_span_is(word, "-u");
+		if (strchr(";&|(){}", word.at[0]) != NULL)
+			in_prelude = false;
+		else if (in_prelude || is_operand || was_operand || is_trimming(word) ||
+		    is_among(name, launchers))
+			continue;
+		else if (!(in_prelude = is_among(name, preludes)))
+			return name;
+		else if (first.at == NULL)
+			first = name;
+	}
+	return first;
+}
+
+void
+crontab_put_name(struct cn_buf *out, struct cn_span command)
+{
+	struct cn_span name = find_program(command);
+	size_t from = out->len;
+
+	if (is_among(extension_of(name), extensions))
+		name.len -= extension_of(name).len + 1;
+	for (size_t i = 0; i < name.len && out->len - from < MAX_NAME; i++) {
+		char byte = name.at[i];
+
+		if (isalnum((unsigned char)byte) ||
+		    (out->len > from && strchr("._-", byte) != NULL))
+			cn_buf_putc(out, byte);
+	}
+	if (out->len == from)
+		cn_buf_puts(out, "job");
+}

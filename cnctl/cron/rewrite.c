@@ -1,0 +1,250 @@
+#include "config.h"
+
+#include <ctype.h>
+#include <pwd.h>
+
+#include "cnctl/cnctl.h"
+#include "cnctl/cron/crontab.h"
+#include "cnctl/cron/rewrite.h"
+#include "lib/schedule.h"
+#include "lib/zone.h"
+
+/* Debian's cron refuses the whole crontab for a longer command. */
+#define MAX_COMMAND 998
+
+/* What follows "cnctl run" in a command that begins so; else absent. */
+static struct cn_span
+wrapped_part(struct cn_span command)
+{
+	struct cn_span self = crontab_find(command, "cnctl");
+
+	if (self.at == NULL)
+		return self;
+	command = cn_span_between(self.at + self.len, command.at + command.len);
+	return cn_span_is(crontab_word(&command), "run") ? command :
+							   (struct cn_span){ 0 };
+}
+
+/* Counts a use of the name, and returns how many there have now been. */
+static int64_t
+claim(struct rewriter *rewriter, const struct cn_buf *name)
+{
+	int64_t uses = cn_tree_get_integer(rewriter->names, cn_buf_string(name)) + 1;
+
+	if (!name->failed &&
+	    cn_tree_set_integer(rewriter->names, cn_buf_string(name), uses))
+		return uses;
+	rewriter->out.failed = true;
+	return 1;
+}
+
+static void
+claim_given_names(struct rewriter *rewriter, struct cn_span text)
+{
+	struct crontab_line line;
+	struct cn_buf name = { 0 };
+
+	while (crontab_next(&text, rewriter->has_user, &line)) {
+		struct cn_span rest = wrapped_part(line.command);
+
+		cn_buf_cut(&name, 0);
+		cn_buf_put(&name, crontab_word(&rest));
+		claim(rewriter, &name);
+	}
+	cn_buf_free(&name);
+}
+
+static void
+put_name(struct rewriter *rewriter, struct cn_span command)
+{
+	struct cn_buf name = { 0 };
+
+	crontab_put_name(&name, command);
+
+	size_t len = name.len;
+	for (int64_t number = claim(rewriter, &name); number > 1; number++) {
+		cn_buf_cut(&name, len);
+		cn_buf_putc(&name, '-');
+		cn_buf_integer(&name, number);
+		if (claim(rewriter, &name) == 1)
+			break;
+	}
+	cn_buf_put(&rewriter->out, cn_buf_span(&name));
+	cn_buf_free(&name);
+}
+
+/* A program by its path, with plain words and redirections, needs no shell of its own.
+ */
+static bool
+is_simple(struct cn_span command)
+{
+	struct cn_span rest = command;
+	struct cn_span program = cn_schedule_word(&rest);
+
+	for (size_t i = 0; i < command.len; i++) {
+		char byte = command.at[i];
+
+		if (!isalnum((unsigned char)byte) &&
+		    strchr(" \t/._-+=:,@~$<>", byte) == NULL &&
+		    !(byte == '&' && i > 0 && command.at[i - 1] == '>'))
+			return false;
+	}
+	return memchr(program.at, '/', program.len) != NULL &&
+	    memchr(program.at, '=', program.len) == NULL &&
+	    memchr(program.at, '>', program.len) == NULL &&
+	    memchr(program.at, '<', program.len) == NULL;
+}
+
+/* Cron's own escapes stay as they are: it undoes them before the shell sees quotes. */
+static void
+put_script(struct cn_buf *out, struct cn_span shell, struct cn_span command)
+{
+	crontab_put_word(out, shell);
+	cn_buf_puts(out, " -c '");
+	for (size_t i = 0; i < command.len; i++) {
+		if (command.at[i] == '\'')
+			cn_buf_puts(out, "'\\'");
+		cn_buf_putc(out, command.at[i]);
+	}
+	cn_buf_putc(out, '\'');
+}
+
+static void
+put_schedule(struct cn_buf *out, struct cn_span schedule)
+{
+	cn_buf_putc(out, '\'');
+	cn_buf_put(out, cn_schedule_word(&schedule));
+	while (schedule.len > 0) {
+		cn_buf_putc(out, ' ');
+		cn_buf_put(out, cn_schedule_word(&schedule));
+	}
+	cn_buf_putc(out, '\'');
+}
+
+static void
+put_rest(struct cn_buf *out, const struct crontab_line *line, const char *from)
+{
+	cn_buf_put(out, cn_span_between(from, line->text.at + line->text.len));
+}
+
+/* Someone who moves a wrapped job to another time easily forgets its --cron. */
+static void
+renew_schedule(struct cn_buf *out, const struct crontab_line *line)
+{
+	struct cn_span rest = wrapped_part(line->command);
+	struct cn_span word;
+
+	do
+		word = crontab_word(&rest);
+	while (word.len > 0 && !cn_span_is(word, "--") && !cn_span_is(word, "--cron"));
+	if (line->schedule.len == 0 || !cn_span_is(word, "--cron") ||
+	    !cn_span_take(&rest, " '") || memchr(rest.at, '\'', rest.len) == NULL) {
+		cn_buf_put(out, line->text);
+		return;
+	}
+	cn_buf_put(out, cn_span_between(line->text.at, rest.at - 1));
+	put_schedule(out, line->schedule);
+	cn_span_split(&rest, '\'');
+	put_rest(out, line, rest.at);
+}
+
+/* Wrapped as a command, a user's name would stop the job from running at all. */
+static bool
+check_format(
+    const struct rewriter *rewriter, struct cn_span command, struct cn_fault *fault)
+{
+	struct cn_span first = cn_schedule_word(&command);
+	struct cn_buf user = { 0 };
+
+	if (rewriter->is_format_known || command.len == 0)
+		return true;
+	cn_buf_put(&user, first);
+
+	bool is_user = getpwnam(cn_buf_string(&user)) != NULL;
+	cn_buf_free(&user);
+	return !is_user || crontab_is_on_path(first, rewriter->search_path) ||
+	    cn_fail(fault, CN_BAD_REQUEST,
+		"'%.*s' is a user; say --format system, or --format user if it is the command",
+		CN_QUOTE(first));
+}
+
+static bool
+wrap(struct rewriter *rewriter, const struct crontab_line *line, struct cn_fault *fault)
+{
+	struct cn_buf *out = &rewriter->out;
+	char zone[CN_ZONE_SIZE] = "";
+
+	if (!check_format(rewriter, line->command, fault) ||
+	    (rewriter->zone.len > 0 && !cn_zone_parse(rewriter->zone, zone, fault)))
+		return false;
+	cn_buf_put(out, cn_span_between(line->text.at, line->command.at));
+
+	size_t from = out->len;
+	cn_buf_printf(out, "%s run ", cn_buf_string(&rewriter->self));
+	put_name(rewriter, line->command);
+	if (line->schedule.len > 0) {
+		cn_buf_puts(out, " --cron ");
+		put_schedule(out, line->schedule);
+		if (zone[0] != '\0')
+			cn_buf_printf(out, " --tz %s", zone);
+	}
+	cn_buf_printf(out, "%s -- ", cn_buf_string(&rewriter->options));
+	if (is_simple(line->command))
+		cn_buf_put(out, line->command);
+	else
+		put_script(out, rewriter->shell, line->command);
+	put_rest(out, line, line->command.at + line->command.len);
+	return out->len - from <= MAX_COMMAND ||
+	    cn_fail(fault, CN_BAD_REQUEST,
+		"wrapped, it would be too long for cron; move it to a script");
+}
+
+static bool
+rewrite_line(struct rewriter *rewriter, struct crontab_line *line)
+{
+	if (line->kind == CRONTAB_VARIABLE && cn_span_is(line->name, "SHELL"))
+		rewriter->shell = line->value;
+	else if (line->kind == CRONTAB_VARIABLE && cn_span_is(line->name, "CRON_TZ"))
+		rewriter->zone = line->value;
+	else if (line->kind == CRONTAB_VARIABLE && cn_span_is(line->name, "PATH"))
+		rewriter->search_path = line->value;
+
+	if (line->kind != CRONTAB_JOB ||
+	    crontab_find(line->command, "crowsnestd").at != NULL)
+		cn_buf_put(&rewriter->out, line->text);
+	else if (crontab_find(line->command, "cnctl").at != NULL)
+		renew_schedule(&rewriter->out, line);
+	else
+		return wrap(rewriter, line, &line->fault);
+	return line->kind != CRONTAB_BAD;
+}
+
+bool
+rewrite(struct rewriter *rewriter, struct cn_span text)
+{
+	struct cn_buf *out = &rewriter->out;
+	struct crontab_line line;
+	bool whole = true;
+
+	rewriter->names = json_object_new_object();
+	rewriter->shell = cn_span_of("/bin/sh");
+	rewriter->search_path = cn_span_of(CRON_PATH);
+	claim_given_names(rewriter, text);
+	for (size_t number = 1; crontab_next(&text, rewriter->has_user, &line);
+	     number++) {
+		size_t from = out->len;
+
+		if (!rewrite_line(rewriter, &line)) {
+			say("line %zu is left as it is: %s", number,
+			    line.fault.message);
+			cn_buf_cut(out, from);
+			cn_buf_put(out, line.text);
+			whole = false;
+		}
+		cn_buf_putc(out, '\n');
+	}
+	if (rewriter->self.failed || rewriter->options.failed)
+		out->failed = true;
+	json_object_put(rewriter->names);
+	return whole;
+}

@@ -1,0 +1,141 @@
+/* Checks of the sidecar, its spool, and whether anyone would hear from it. */
+#include "config.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "cnctl/doctor/checkup.h"
+#include "cnctl/post.h"
+#include "lib/spool.h"
+
+/* Where "systemctl enable" leaves its mark. */
+#define SYSTEM_LINK "/etc/systemd/system/multi-user.target.wants/crowsnest.service"
+#define USER_LINK "~/.config/systemd/user/default.target.wants/crowsnest.service"
+
+static struct json_object *
+facts_of(const struct checkup *checkup)
+{
+	return cn_tree_get(checkup->info, "sidecar", json_type_object);
+}
+
+static bool
+is_set(struct json_object *holder, const char *key)
+{
+	return json_object_get_boolean(cn_tree_get(holder, key, json_type_boolean));
+}
+
+/* The folder is made when it is first needed, so the nearest one above it decides. */
+static bool
+can_write_in(struct cn_buf *folder)
+{
+	for (char *slash; access(cn_buf_string(folder), W_OK | X_OK) == -1;) {
+		if (errno != ENOENT || strcmp(folder->data, CN_SYSTEM_SPOOL) == 0)
+			return false;
+		slash = strrchr(folder->data, '/');
+		if (slash == NULL || slash == folder->data)
+			return access(slash == NULL ? "." : "/", W_OK) == 0;
+		cn_buf_cut(folder, (size_t)(slash - folder->data));
+	}
+	return true;
+}
+
+static void
+check_spool(struct checkup *checkup)
+{
+	struct cn_spool spool = { .fd = -1 };
+	struct cn_buf folder = { 0 };
+	struct cn_buf nearest = { 0 };
+	struct cn_fault fault;
+	bool named = cn_spool_folder(&folder, &checkup->ctl->address, &fault);
+
+	/* The system's can be listed only by its sidecar. */
+	if (named)
+		cn_spool_open(&spool, folder.data, &fault);
+	cn_buf_put(&nearest, cn_buf_span(&folder));
+	if (!named) {
+		checkup_find(checkup, FINDING_BAD, "spool", "%s", fault.message);
+	} else if (nearest.failed || !can_write_in(&nearest)) {
+		const char *why = strerror(errno);
+
+		cn_buf_puts(&checkup->remedy,
+		    "without it, what is reported while the sidecar is away is lost");
+		checkup_find(checkup, FINDING_BAD, "spool", "cannot write to %s: %s",
+		    folder.data, why);
+	} else if (spool.aside > 0) {
+		cn_buf_printf(&checkup->remedy, "read and remove %s/*" CN_SPOOL_ASIDE,
+		    folder.data);
+		checkup_find(checkup, FINDING_ADVICE, "spool",
+		    "files that could not be delivered: %zu", spool.aside);
+	} else if (spool.count > 0) {
+		checkup_find(checkup, FINDING_ADVICE, "spool",
+		    "files that wait in %s: %zu", folder.data, spool.count);
+	} else {
+		checkup_find(
+		    checkup, FINDING_GOOD, "spool", "%s is ready", folder.data);
+	}
+	cn_spool_close(&spool);
+	cn_buf_free(&folder);
+	cn_buf_free(&nearest);
+}
+
+void
+checkup_sidecar(struct checkup *checkup)
+{
+	const struct cnctl *ctl = checkup->ctl;
+	struct cn_fault fault;
+
+	post_some_backlog(ctl, cnctl_deadline(ctl, CN_REPORT_DEADLINE_MS));
+	checkup->info = cnctl_call(ctl, "GET", "/info", &fault);
+
+	const char *trouble = cn_tree_get_text(facts_of(checkup), "trouble");
+	if (checkup->info == NULL) {
+		cnctl_put_how_to_start(ctl, &fault, &checkup->remedy);
+		checkup_find(checkup, FINDING_BAD, "sidecar", "%s", fault.message);
+	} else if (trouble != NULL) {
+		checkup_find(checkup, FINDING_BAD, "sidecar", "%s", trouble);
+	} else {
+		checkup_find(checkup, FINDING_GOOD, "sidecar", "answers at %s",
+		    ctl->address.label);
+	}
+	check_spool(checkup);
+}
+
+static bool
+is_enabled(const char *link)
+{
+	struct cn_buf path = { 0 };
+	struct cn_fault fault;
+	bool enabled =
+	    cn_path_expand(&path, link, &fault) && access(path.data, F_OK) == 0;
+
+	cn_buf_free(&path);
+	return enabled;
+}
+
+void
+checkup_upkeep(struct checkup *checkup)
+{
+	bool is_system = is_set(facts_of(checkup), "system");
+
+	if (facts_of(checkup) == NULL)
+		return;
+	if (checkup->starts_at_boot ||
+	    is_enabled(is_system ? SYSTEM_LINK : USER_LINK)) {
+		checkup_find(
+		    checkup, FINDING_GOOD, "boot", "the sidecar is set to start again");
+	} else {
+		cn_buf_printf(&checkup->remedy,
+		    "'systemctl %senable crowsnest', or an @reboot line: see crowsnestd(8)",
+		    is_system ? "" : "--user ");
+		checkup_find(checkup, FINDING_ADVICE, "boot",
+		    "nothing is known to start the sidecar after a reboot");
+	}
+	if (is_set(facts_of(checkup), "alerts")) {
+		checkup_find(checkup, FINDING_GOOD, "alerts",
+		    "a command runs when a job turns bad");
+	} else {
+		cn_buf_puts(&checkup->remedy, "give crowsnestd an --on-change command");
+		checkup_find(checkup, FINDING_ADVICE, "alerts",
+		    "no one is told when a job turns bad");
+	}
+}

@@ -1,0 +1,298 @@
+"""cnctl run never changes the job, and tells what became of it."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+import termios
+from pathlib import Path
+
+import pytest
+
+from harness import CNCTL, MIB, PATIENCE, in_namespaces, names, need, wait_for
+
+# Notes each signal as it comes, and ends as soon as it is told by which.
+WITNESS = """
+import os, signal, sys
+for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1"):
+    signal.signal(getattr(signal, name), lambda number, _: os.write(1, b"got %d\\n" % number))
+os.write(1, b"ready\\n")
+last = int(sys.stdin.readline())
+signal.signal(last, signal.SIG_DFL)
+os.kill(os.getpid(), last)
+"""
+
+
+def wrap(sidecar, *command, flags=(), **options):
+    return sidecar.cnctl("run", "j", *flags, "--", *command, **options)
+
+
+def result(sidecar):
+    return sidecar.rows()[-1]
+
+
+def is_gone(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    return True
+
+
+class Terminal:
+    """A program in a session of its own, on a real pty."""
+
+    def __init__(self, sidecar, argv):
+        self.master, slave = pty.openpty()
+        self.popen = subprocess.Popen(
+            argv, env={**sidecar.env, "PS1": "prompt> ", "TERM": "dumb"}, stdin=slave,
+            stdout=slave, stderr=slave, start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        os.close(slave)
+        self.unread = b""
+        sidecar.children.append(self)
+
+    def type(self, text):
+        os.write(self.master, text.encode())
+
+    def expect(self, text):
+        """Returns what came before the text."""
+        while text.encode() not in self.unread:
+            assert select.select([self.master], [], [], PATIENCE)[0], self.unread
+            self.unread += os.read(self.master, 4096)
+        before, self.unread = self.unread.split(text.encode(), 1)
+        return before.decode()
+
+    def close(self):
+        os.close(self.master)
+        self.popen.kill()
+        self.popen.wait()
+
+
+def test_a_start_and_a_result_are_reported(sidecar):
+    burn = "x = bytearray(50 << 20); sum(range(3_000_000)); print('secret')"
+    wrap(sidecar, sys.executable, "-c", burn, flags=["--every", "1h", "env=prod"])
+    start, end = sidecar.rows()
+    assert start["attrs"]["crowsnest.open"] is True and start["status"] != "ok"
+    assert (end["status"], end["after"], end["run"]) == ("ok", start["id"], start["run"])
+    attrs = end["attrs"]
+    assert (attrs["exit_code"], attrs["env"], attrs["expect.every"]) == (0, "prod", "1h")
+    assert attrs["cpu_ms"] > 0 and attrs["max_rss_kb"] > 50 << 10 and end["duration"] > 0
+    assert "secret" not in sidecar.cnctl("log", "--json").stdout
+
+
+def test_with_no_sidecar_it_runs_and_the_result_comes_later(stopped):
+    assert wrap(stopped, "sh", "-c", "echo hi; exit 7", status=7).stdout == "hi\n"
+    sidecar = stopped.start()
+    wait_for(lambda: len(sidecar.rows()) == 2)
+    assert result(sidecar)["attrs"]["exit_code"] == 7
+    [job] = sidecar.get("/jobs")["items"]
+    assert (job["health"], job["running"]) == ("error", 0)
+
+
+def test_with_a_hung_sidecar_and_no_spool_it_still_runs(sidecar):
+    (sidecar.home / "spool").write_text("in the way")
+    with sidecar.paused():
+        done = wrap(sidecar, "sh", "-c", "exit 7", status=7, env={"CROWSNEST_DEADLINE": None})
+    assert "cannot report the result" in done.stderr
+
+
+def test_a_command_that_cannot_start(sidecar):
+    (sidecar.folder / "plain").write_text("#!/bin/sh\n")
+    for command, status in (("no-such-command", 127), (sidecar.folder / "plain", 126)):
+        assert "cannot run" in wrap(sidecar, command, status=status).stderr
+        row = result(sidecar)
+        assert (row["status"], row["attrs"]["exit_code"]) == ("error", status)
+
+
+@pytest.mark.parametrize("flags, told", [
+    (["--cron", "30 2 * *"], "not a schedule"),
+    (["--cron", "30", "2", "a", "b"], "not a schedule"),
+    (["--every", "5"], "unit"),
+    (["--timeout", "soon"], "--timeout"),
+    (["--evrey", "5m"], "--evrey"),
+    (["--socket", "s" * 200], "too long"),
+])
+def test_a_mistake_warns_and_the_job_still_runs(sidecar, flags, told):
+    done = wrap(sidecar, "echo", "ran", flags=flags)
+    assert done.stdout == "ran\n" and told in done.stderr
+
+
+@pytest.mark.parametrize("to_group", [False, True])
+@pytest.mark.parametrize("flags", [[], ["--no-capture"], ["--timeout", "1h"]])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_reaches_the_job_once(sidecar, number, flags, to_group):
+    wrapper = sidecar.spawn(
+        "run", "j", *flags, "--", sys.executable, "-c", WITNESS, start_new_session=True
+    )
+    assert wrapper.line() == "ready"
+    (os.killpg if to_group else os.kill)(wrapper.popen.pid, number)
+    assert wrapper.line() == f"got {number}"
+
+    # The wrapper passes signals on in order, so a second copy would come before this.
+    wrapper.signal(signal.SIGUSR1)
+    assert wrapper.line() == f"got {signal.SIGUSR1}"
+    wrapper.popen.stdin.write(b"%d\n" % number)
+    assert wrapper.wait() == -number
+    assert (result(sidecar)["status"], result(sidecar)["attrs"]["signal"]) == ("error", number)
+
+
+@pytest.mark.parametrize("flags", [[], ["--capture"], ["--timeout", "1h"]])
+def test_ctrl_c_reaches_the_job_once(sidecar, flags):
+    terminal = Terminal(sidecar, [CNCTL, "run", "j", *flags, "--", sys.executable, "-c", WITNESS])
+    terminal.expect("ready")
+    terminal.type("\x03")
+    terminal.expect("got 2")
+    terminal.popen.send_signal(signal.SIGUSR1)
+    assert "got" not in terminal.expect(f"got {signal.SIGUSR1}")
+    terminal.type("2\n")
+    assert terminal.popen.wait(PATIENCE) == -signal.SIGINT
+    assert result(sidecar)["attrs"]["signal"] == signal.SIGINT
+
+
+@pytest.mark.parametrize("flags", ["", "--timeout 1h"])
+def test_a_job_has_the_terminal_through_ctrl_z_and_fg(sidecar, flags):
+    job = "test -t 0 && test -t 1 && test -t 2 && echo re''ady && read x && echo got-$x"
+    (sidecar.folder / "job").write_text(job)
+    terminal = Terminal(sidecar, [need("bash"), "--norc", "-i"])
+    terminal.type(f"{CNCTL} run j {flags} -- sh {sidecar.folder}/job\n")
+    terminal.expect("ready")
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    terminal.expect("prompt> ")
+    terminal.type("fg\n")
+    terminal.expect("/job")
+    terminal.type("word\n")
+    terminal.expect("got-word")
+    terminal.expect("prompt> ")
+    assert result(sidecar)["status"] == "ok"
+
+
+def test_input_and_arguments_are_as_without_the_wrapper(sidecar):
+    assert wrap(sidecar, "cat", input="hi\n").stdout == "hi\n"
+    words = ["a b", "", "$x", "--", "--help", "-q"]
+    assert wrap(sidecar, "printf", "[%s]", *words).stdout == "".join(f"[{w}]" for w in words)
+
+
+@pytest.mark.parametrize("setting", [
+    "true", "trap '' PIPE HUP INT CHLD", "exec <&- 2>&- 7</dev/null", "umask 27; ulimit -n 99",
+])
+def test_the_job_inherits_just_what_it_would_have(sidecar, setting):
+    probe = "grep -E '^(Sig(Blk|Ign)|Umask)' /proc/self/status; ls /proc/$$/fd; ulimit -n"
+
+    def see(*wrapper):
+        script = f'{setting}; exec "$@" {need("bash")} -c "$0"'
+        return sidecar.run([need("bash"), "-c", script, probe, *wrapper]).stdout
+
+    assert see(CNCTL, "run", "j", "--") == see()
+
+
+def test_a_child_in_the_background_outlives_the_wrapper_and_can_still_write(sidecar):
+    os.mkfifo(sidecar.folder / "go")
+    script = "(read x <go; echo late; touch f) &"
+    wrapper = sidecar.spawn("run", "j", "--", "sh", "-c", script, cwd=sidecar.folder)
+    assert wrapper.wait() == 0 and result(sidecar)["status"] == "ok"
+    (sidecar.folder / "go").write_text("\n")
+    assert wrapper.line() == "late"
+    wait_for((sidecar.folder / "f").exists)
+
+
+def test_a_job_outlives_a_killed_wrapper(sidecar):
+    wrapper = sidecar.spawn("run", "j", "--", "sh", "-c", "echo ready; read x; echo $x")
+    assert wrapper.line() == "ready"
+    wrapper.signal(signal.SIGKILL)
+    wrapper.wait()
+    wrapper.popen.stdin.write(b"unharmed\n")
+    assert wrapper.line() == "unharmed"
+
+
+@pytest.mark.parametrize("child", ["sleep 600", "(trap '' TERM; sleep 600)"])
+def test_a_timeout_ends_the_whole_group(sidecar, child):
+    script = f"{child} & echo $!; wait"
+    done = wrap(sidecar, "sh", "-c", script, flags=["--timeout", "1s"], status=124)
+    wait_for(lambda: is_gone(int(done.stdout)))
+    assert result(sidecar)["state"] == "timed out after 1s"
+
+
+def test_any_bytes_pass_through_and_a_valid_tail_is_stored(sidecar):
+    path = sidecar.folder / "out"
+    with open(path, "wb") as out:
+        wrap(sidecar, "sh", "-c", r"printf 'a\377\0b'; false", stdout=out, status=1)
+    assert path.read_bytes() == b"a\xff\0b"
+    assert result(sidecar)["attrs"]["output"] == "a\ufffd\0b"
+
+    wrap(sidecar, "sh", "-c", "head -c 100000 /dev/zero; false", status=1)
+    assert result(sidecar)["attrs"]["output"] == "\0" * 8192
+
+
+@pytest.mark.parametrize("flags", [[], ["--quiet"]])
+def test_100_mb_pass_through_and_only_the_end_is_stored(sidecar, flags):
+    script = "seq 12500000; printf '\u20ac%.0s' $(seq 3000); exit 1"
+
+    def digest(*wrapper):
+        with subprocess.Popen(
+            [*wrapper, "sh", "-c", script], stdout=subprocess.PIPE,
+            env={**sidecar.env, "TMPDIR": str(sidecar.folder)},
+        ) as job:
+            total = hashlib.md5()
+            while piece := job.stdout.read(MIB):
+                total.update(piece)
+        return total.digest()
+
+    assert digest(CNCTL, "run", "j", *flags, "--") == digest()
+    assert result(sidecar)["attrs"]["output"] == "\u20ac" * (8192 // 3)
+
+
+@pytest.mark.parametrize("flags", ["", "--quiet"])
+def test_joined_streams_keep_their_order(sidecar, flags):
+    job = "for i in $(seq 500); do echo o$i; echo e$i >&2; done; false"
+    done = sidecar.run(["sh", "-c", f'"$0" run j {flags} -- sh -c "$1" 2>&1', CNCTL, job], status=1)
+    assert done.stdout == "".join(f"o{i}\ne{i}\n" for i in range(1, 501))
+
+
+def test_quiet_shows_output_only_on_failure(sidecar):
+    script = "echo out; echo err >&2; exit $0"
+    done = wrap(sidecar, "sh", "-c", script, "0", flags=["--quiet"])
+    assert (done.stdout, done.stderr) == ("", "")
+    done = wrap(sidecar, "sh", "-c", script, "3", flags=["--quiet"], status=3)
+    assert (done.stdout, done.stderr) == ("out\n", "err\n")
+
+
+def test_quiet_passes_output_through_when_the_disk_is_full(sidecar):
+    small = sidecar.folder / "small"
+    small.mkdir()
+    wrapper = in_namespaces(f"mount -t tmpfs -o size=128k none {small}")
+    argv = [*wrapper, CNCTL, "run", "j", "--quiet", "--", "seq", "100000"]
+    done = sidecar.run(argv, env={"TMPDIR": str(small)})
+    assert done.stdout.split() == [str(i) for i in range(1, 100001)]
+
+
+def test_a_job_learns_that_its_reader_has_gone(sidecar):
+    script = '"$0" run j -- yes | head -1; echo ${PIPESTATUS[0]}'
+    assert sidecar.run([need("bash"), "-c", script, CNCTL]).stdout == "y\n141\n"
+
+
+def test_output_that_cannot_be_written_is_no_success(sidecar):
+    with open("/dev/full", "wb") as full:
+        assert "No space" in wrap(sidecar, "echo", "x", stdout=full, status=125).stderr
+    assert result(sidecar)["status"] == "error"
+
+
+def test_a_run_that_is_too_short_is_an_error_but_exits_as_it_did(sidecar):
+    wrap(sidecar, "true", flags=["--min", "1h"])
+    assert (result(sidecar)["status"], result(sidecar)["state"]) == ("error", "too short")
+
+
+def test_steps_form_a_tree_with_no_ids_passed_by_hand(sidecar):
+    script = '"$0" run step -- "$0" emit inner; "$0" emit outer'
+    wrap(sidecar, "sh", "-c", script, CNCTL, flags=["--url", sidecar.url])
+    rows = sidecar.rows()
+    assert names(rows) == ["j", "step", "inner", "step", "outer", "j"]
+    assert len({row["run"] for row in rows}) == 1
+    top, step = rows[0]["id"], rows[1]["id"]
+    parents = [row["attrs"].get("crowsnest.parent") for row in rows]
+    assert parents == [None, top, step, top, top, None]

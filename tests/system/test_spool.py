@@ -1,0 +1,171 @@
+"""What is reported while the sidecar is away arrives later, exactly once."""
+
+import json
+import os
+import random
+import signal
+import threading
+import time
+
+import pytest
+
+from harness import CNCTL, names, sighting, wait_for
+
+HURRIED = {"CROWSNEST_DEADLINE": None}
+
+
+def waiting(sidecar):
+    return sorted((sidecar.home / "spool").glob("**/*.json"))
+
+
+def test_it_arrives_at_the_start_with_its_true_time(stopped):
+    before = time.time() * 1000
+    done = stopped.cnctl("emit", "late", "--status", "ok")
+    after = time.time() * 1000
+    assert "spooling to" in done.stderr and len(waiting(stopped)) == 1
+    [row] = wait_for(stopped.start().rows)
+    assert before - 1 <= row["start"] <= after <= row["received"] + 1
+    wait_for(lambda: not waiting(stopped))
+
+
+def test_a_hung_sidecar_gets_it_twice_and_stores_it_once(sidecar, via):
+    with sidecar.paused():
+        sidecar.cnctl("emit", "j", *via, env=HURRIED)
+        assert len(waiting(sidecar)) == 1
+    wait_for(lambda: not waiting(sidecar))
+    assert names(sidecar.rows()) == ["j"]
+
+
+def test_strict_spools_nothing(stopped):
+    stopped.cnctl("emit", "j", "--strict", status=3)
+    stopped.cnctl("emit", "-", "--strict", input=json.dumps(sighting()), status=3)
+    assert not waiting(stopped)
+
+
+def test_what_the_sidecar_would_refuse_is_refused_at_once(stopped):
+    assert "64 KiB" in stopped.cnctl("emit", "j", "a=" + "x" * 70000, status=1).stderr
+    assert not waiting(stopped)
+
+
+def test_a_file_is_spooled_whole(stopped):
+    lines = "".join(json.dumps(sighting(str(i))) + "\n" for i in range(12000))
+    (stopped.folder / "file").write_text(lines)
+    stopped.cnctl("emit", "--file", stopped.folder / "file")
+    sidecar = stopped.start()
+    wait_for(lambda: not waiting(sidecar))
+    assert sidecar.get("/info")["history"]["rows"] == 12000
+
+
+def test_away_from_a_terminal_it_warns_once_an_hour(stopped):
+    assert "spooling" in stopped.cnctl("emit", "j").stderr
+    assert stopped.cnctl("emit", "j").stderr == ""
+    for note in (stopped.home / "spool").glob(".*"):
+        os.utime(note, (0, time.time() - 3601))
+    assert "spooling" in stopped.cnctl("emit", "j").stderr
+
+
+def test_on_a_terminal_it_always_warns(stopped):
+    stopped.cnctl("emit", "j")
+    assert "spooling" in stopped.run(["script", "-qec", f"{CNCTL} emit j", "/dev/null"]).stdout
+
+
+def test_past_the_cap_the_loss_is_an_error(stopped):
+    stopped.env["CROWSNEST_SPOOL_MAX"] = "12K"
+    for _ in range(3):
+        stopped.cnctl("emit", "j")
+    assert "is full" in stopped.cnctl("emit", "j", status=3).stderr
+    assert "is full" in stopped.cnctl("run", "j", "--", "sh", "-c", "exit 7", status=7).stderr
+    stopped.start()
+    wait_for(lambda: not waiting(stopped))
+    stopped.stop()
+    stopped.cnctl("emit", "j")
+
+
+def test_a_file_that_cannot_be_delivered_is_set_aside_and_blocks_nothing(stopped):
+    stopped.cnctl("emit", "good")
+    spool = stopped.home / "spool"
+    (spool / "0-broken.json").write_text('{"name":')
+    (spool / "0-empty.json").write_text("")
+    (stopped.folder / "private").write_text(json.dumps(sighting("private")))
+    (spool / "0-link.json").symlink_to(stopped.folder / "private")
+    os.mkfifo(spool / "0-pipe.json")
+    sidecar = stopped.start()
+    wait_for(lambda: not waiting(sidecar))
+    assert names(sidecar.rows()) == ["good"]
+    assert len(list(spool.glob("*.bad"))) == 4
+    assert all(f"0-{name}.json" in sidecar.log for name in ("broken", "empty", "link", "pipe"))
+
+
+@pytest.mark.parametrize("command", [["flush"], ["emit", "next"], ["log"]])
+def test_cnctl_delivers_a_spool_that_the_sidecar_cannot_see(stopped, command):
+    own = {"CROWSNEST_HOME": str(stopped.folder / "own")}
+    stopped.socket = stopped.env["CROWSNEST_SOCKET"] = str(stopped.folder / "elsewhere")
+    stopped.cnctl("emit", "first", env=own)
+    stopped.cnctl("flush", env=own, status=3)
+    stopped.start().cnctl(*command, env=own)
+    assert "first" in names(stopped.rows())
+    assert json.loads(stopped.cnctl("flush", "--json", env=own).stdout)["waiting"] == 0
+
+
+def test_it_goes_only_to_the_sidecar_that_it_was_meant_for(sidecar):
+    sidecar.cnctl("emit", "for-another", "--socket", sidecar.folder / "another")
+    with sidecar.paused():
+        sidecar.cnctl("emit", "mine", env=HURRIED)
+    sidecar.cnctl("flush")
+    sidecar.restart()
+    wait_for(lambda: len(waiting(sidecar)) == 1)
+    assert names(sidecar.rows()) == ["mine"]
+
+
+def test_the_spool_is_drained_before_a_miss_is_judged(sidecar):
+    def beat(name, ago):
+        start = round((time.time() - ago) * 1000)
+        sidecar.cnctl("emit", name, "--status=ok", "--every=1h", f"--start={start}")
+
+    sidecar.stop()
+    beat("silent", 7200)
+    beat("alive", 7200)
+    stale = waiting(sidecar)[-1]
+    for i in range(300):
+        stale.with_stem(f"{stale.stem}-{i}").write_text("[]")
+    beat("alive", 0)
+    sidecar.start()
+    missed = wait_for(lambda: [row for row in sidecar.rows() if row.get("state") == "missed"])
+    assert names(missed) == ["silent"]
+
+
+def test_1000_emits_through_stops_and_kills_are_each_stored_once(sidecar):
+    chance = random.Random(int(os.environ.get("PROPERTY_SEED", 8127)))
+    progress = threading.Semaphore(0)
+    failures = []
+
+    def report(numbers):
+        for number in numbers:
+            try:
+                sidecar.cnctl("emit", str(number), "--deadline", "20ms")
+            except AssertionError as failure:
+                failures.append(failure)
+            progress.release()
+
+    def let_some_pass():
+        for _ in range(chance.randint(1, 12)):
+            progress.acquire()
+
+    reporters = [threading.Thread(target=report, args=[range(i, 1000, 2)]) for i in range(2)]
+    for reporter in reporters:
+        reporter.start()
+    for _ in range(40):
+        let_some_pass()
+        fate = chance.choice([signal.SIGSTOP, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL])
+        if fate == signal.SIGSTOP:
+            with sidecar.paused():
+                let_some_pass()
+        else:
+            sidecar.stop(fate)
+            let_some_pass()
+            sidecar.start()
+    for reporter in reporters:
+        reporter.join()
+    wait_for(lambda: not waiting(sidecar))
+    assert not failures
+    assert sorted(map(int, names(sidecar.rows()))) == list(range(1000))

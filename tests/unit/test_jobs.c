@@ -1,0 +1,227 @@
+/* Jobs, by example, on a simulated clock. The model is in tests/property. */
+#include "tests/support/test.h"
+
+#include "lib/duration.h"
+#include "tests/support/rig.h"
+
+/* 2027-03-27 and 2027-10-30 at 02:30 in Berlin: the days before the clocks change. */
+#define SPRING_EVE INT64_C(1806111000000)
+#define AUTUMN_EVE INT64_C(1824856200000)
+
+#define IN_BERLIN "\"expect.cron\":\"30 2 * * *\",\"expect.tz\":\"Europe/Berlin\""
+#define OPENS "\"crowsnest.open\":true"
+
+static void
+report(struct rig *rig, const char *name, const char *fields, const char *attrs)
+{
+	assert_string_equal(
+	    rig_ask(rig,
+		"{\"service\":\"s\",\"name\":\"%s\",\"status\":\"ok\",\"duration\":0%s,\"attrs\":{%s}}",
+		name, fields, attrs),
+	    "{\"ok\":true,\"stored\":1}");
+}
+
+static const char *
+jobs_after(struct rig *rig, int64_t wait)
+{
+	rig->service.now += wait;
+	service_judge(&rig->service, rig->service.now);
+	return rig_ask(rig, "GET /jobs");
+}
+
+#define assert_health(jobs, health) \
+	assert_contains(jobs, "\"health\":\"" health "\",\"problem\"")
+
+static void
+run_through_clock_change(struct rig *rig, int64_t eve, const int *gaps_in_minutes)
+{
+	rig->service.now = eve;
+	for (int day = 0; day < 2; day++) {
+		report(rig, "j", "", IN_BERLIN);
+		assert_health(
+		    jobs_after(rig, (gaps_in_minutes[day] + 1) * (int64_t)CN_MINUTE),
+		    "ok");
+		assert_health(jobs_after(rig, 1), "missed");
+		rig->service.now -= CN_MINUTE + 1;
+	}
+}
+
+static void
+a_time_that_is_skipped_is_due_right_after(void **state)
+{
+	run_through_clock_change(
+	    *state, SPRING_EVE, (int[]){ 23 * 60 + 30, 23 * 60 + 30 });
+}
+
+static void
+a_time_that_is_repeated_is_due_once(void **state)
+{
+	run_through_clock_change(*state, AUTUMN_EVE, (int[]){ 24 * 60, 25 * 60 });
+}
+
+static void
+a_run_far_from_the_usual_is_remarked_on(void **state)
+{
+	for (int i = 0; i < 3; i++) {
+		jobs_after(*state, (int64_t)CN_DAY);
+		report(*state, "dump", ",\"duration\":600000", "");
+	}
+	assert_contains(jobs_after(*state, (int64_t)CN_DAY), "\"remark\":null");
+	report(*state, "dump", ",\"duration\":2000", "");
+	assert_contains(jobs_after(*state, (int64_t)CN_DAY), "\"unusually fast\"");
+	assert_health(jobs_after(*state, 0), "ok");
+	report(*state, "dump", ",\"duration\":3000000", "");
+	assert_contains(jobs_after(*state, (int64_t)CN_DAY), "\"unusually slow\"");
+	report(*state, "dump", ",\"duration\":2000", "\"expect.min\":\"1m\"");
+	assert_health(jobs_after(*state, 0), "error");
+	assert_contains(jobs_after(*state, 0), "\"too short\"");
+}
+
+static void
+a_later_success_does_not_hide_a_stuck_run(void **state)
+{
+	report(*state, "j", ",\"id\":\"stuck\"", OPENS ",\"expect.max\":\"1h\"");
+	jobs_after(*state, (int64_t)CN_HOUR);
+	report(*state, "j", ",\"id\":\"second\"", OPENS);
+	report(*state, "j", ",\"after\":\"second\"", "");
+	assert_health(jobs_after(*state, 1), "overdue");
+	assert_contains(jobs_after(*state, 0), "\"running\":1");
+}
+
+static void
+a_run_with_no_process_to_watch_is_lost_after_a_day(void **state)
+{
+	report(*state, "j", ",\"id\":\"r\"", OPENS);
+	assert_health(jobs_after(*state, (int64_t)CN_DAY), "unknown");
+	assert_health(jobs_after(*state, 1), "lost");
+	report(*state, "j", ",\"after\":\"r\"", "");
+	assert_null(strstr(jobs_after(*state, 0), "\"health\":\"lost\""));
+}
+
+static void
+a_declaration_replaces_the_whole_set(void **state)
+{
+	report(*state, "j", "", "\"expect.every\":\"5m\",\"expect.max\":\"1m\"");
+	report(*state, "j", "", "");
+	assert_contains(jobs_after(*state, 0), "\"every\":300000");
+	report(*state, "j", "", "\"expect.max\":120000");
+	assert_contains(jobs_after(*state, 0), "\"every\":null");
+	assert_health(jobs_after(*state, (int64_t)CN_DAY), "ok");
+}
+
+static void
+an_unreadable_expectation_is_an_error_that_says_why(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "\"expect.cron\":\"61 * * * *\"", "the minute '61'" },
+		{ "\"expect.cron\":\"0 0 30 2 *\"", "expect.cron" },
+		{ "\"expect.evry\":\"5m\"", "expect.evry" },
+		{ "\"expect.every\":\"5\"", "expect.every" },
+		{ "\"expect.every\":[]", "expect.every" },
+		{ "\"expect.tz\":\"Mars/Olympus\"", "Mars/Olympus" },
+		{ "\"expect.tz\":\"../../etc/passwd\"", "expect.tz" },
+	};
+
+	for (size_t i = 0; i < CN_COUNT(cases); i++) {
+		report(*state, "j", "", cases[i][0]);
+		assert_health(jobs_after(*state, 0), "error");
+		assert_contains(jobs_after(*state, 0), cases[i][1]);
+		report(*state, "j", "", "\"expect.every\":\"5m\"");
+		assert_health(jobs_after(*state, 0), "ok");
+	}
+}
+
+static void
+endless_names_never_push_out_a_job_with_an_expectation(void **state)
+{
+	struct rig *rig = *state;
+
+	rig_stop(rig);
+	rig->settings.jobs.max_jobs = 10;
+	rig_start(rig);
+	report(rig, "watched", "", "\"expect.every\":\"1d\"");
+	for (int i = 0; i < 500; i++)
+		rig_ask(rig, JOB ",\"name\":\"n%d\"}", i);
+	assert_int_equal(rig->service.jobs.count, 10);
+	rig_crash(rig);
+	rig_start(rig);
+	assert_contains(jobs_after(rig, 0), "\"watched\"");
+	assert_null(strstr(jobs_after(rig, 0), "trouble"));
+
+	for (int i = 0; i < 10; i++)
+		rig_ask(rig,
+		    JOB ",\"name\":\"e%d\",\"attrs\":{\"expect.every\":\"1d\"}}", i);
+	assert_contains(jobs_after(rig, 0), "\"watched\"");
+	assert_contains(jobs_after(rig, 0), "no room to watch more jobs");
+}
+
+static void
+an_alert_waits_for_enough_failures_and_survives_a_crash(void **state)
+{
+	struct rig *rig = *state;
+
+	rig_stop(rig);
+	rig->settings.jobs.alerts = true;
+	rig_start(rig);
+	for (int i = 0; i < 3; i++) {
+		assert_true(TAILQ_EMPTY(&rig->service.jobs.alerting));
+		report(rig, "j", ",\"status\":\"error\"", "\"expect.failures\":3");
+	}
+	rig_crash(rig);
+	rig_start(rig);
+	assert_false(TAILQ_EMPTY(&rig->service.jobs.alerting));
+}
+
+static void
+the_count_of_misses_survives_a_crash(void **state)
+{
+	report(*state, "j", "", "\"expect.every\":\"1h\"");
+	jobs_after(*state, 90 * (int64_t)CN_MINUTE);
+	jobs_after(*state, 2 * (int64_t)CN_HOUR);
+	report(*state, "j", "", OPENS);
+	rig_crash(*state);
+	rig_start(*state);
+	assert_contains(jobs_after(*state, 0), "\"failures\":3,");
+}
+
+static void
+hosts_and_users_make_jobs_of_their_own(void **state)
+{
+	report(*state, "j", "", "");
+	report(*state, "j", "", "\"host\":\"here\"");
+	report(*state, "j", ",\"status\":\"error\"", "\"host\":\"there\"");
+	rig_ask_as(*state, RIG_OWNER + 1, SPAN(JOB ",\"status\":\"odd\"}"));
+	assert_contains(
+	    jobs_after(*state, 0), "\"counts\":{\"ok\":1,\"error\":1,\"unknown\":1,");
+}
+
+static void
+a_clock_that_was_ahead_puts_off_no_miss(void **state)
+{
+	struct rig *rig = *state;
+
+	report(rig, "j", "", "\"expect.every\":\"5m\"");
+	jobs_after(rig, -365 * (int64_t)CN_DAY);
+	assert_health(jobs_after(rig, 7 * (int64_t)CN_MINUTE), "missed");
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		rig_test(a_time_that_is_skipped_is_due_right_after),
+		rig_test(a_time_that_is_repeated_is_due_once),
+		rig_test(a_run_far_from_the_usual_is_remarked_on),
+		rig_test(a_later_success_does_not_hide_a_stuck_run),
+		rig_test(a_run_with_no_process_to_watch_is_lost_after_a_day),
+		rig_test(a_declaration_replaces_the_whole_set),
+		rig_test(an_unreadable_expectation_is_an_error_that_says_why),
+		rig_test(endless_names_never_push_out_a_job_with_an_expectation),
+		rig_test(an_alert_waits_for_enough_failures_and_survives_a_crash),
+		rig_test(the_count_of_misses_survives_a_crash),
+		rig_test(hosts_and_users_make_jobs_of_their_own),
+		rig_test(a_clock_that_was_ahead_puts_off_no_miss),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
