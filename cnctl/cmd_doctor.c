@@ -92,8 +92,8 @@ const struct command cmd_doctor = {
 	.summary = "check that a cron job would reach the sidecar",
 	.usage = "[options]",
 	.description =
-	    "Checks the sidecar, the spool, and your crontab with the variables that cron would\n"
-	    "set, and says what to do about each problem. It changes nothing.",
+	    "Checks the sidecar, the spool, and your crontab with the variables that cron\n"
+	    "would set, and says what to do about each problem.",
 	.examples = "  cnctl doctor\n"
 		    "  sudo -u www-data cnctl doctor\n",
 	.reads = true,

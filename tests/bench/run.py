@@ -1,0 +1,171 @@
+"""run.py [PART...]: the tables of docs/performance.md."""
+
+import json
+import re
+import shlex
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import peers
+from harness import CNCTL, need, sighting
+from peers import alternate, heading, load_sidecar, row
+
+SHAPES = [(1, 1), (50, 1), (1, 256), (50, 64)]
+peaks = []
+
+
+def peak_bytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+
+
+def our_rate(*shape, flags=(), **options):
+    with peers.sidecar(*flags) as sidecar:
+        rate = load_sidecar(sidecar, *shape, **options)["rate"]
+        peaks.append(peak_bytes(sidecar.process.pid))
+        return rate
+
+
+def compare_rates(work, ours, theirs):
+    row(work, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}")
+
+
+def ingest(level, appendfsync):
+    heading(f"--sync {level}, against appendfsync {appendfsync}",
+            "Connections × depth", "Ours, a second", "Redis", "Ratio")
+    for shape in SHAPES:
+        compare_rates("{}×{}".format(*shape), *alternate(
+            lambda: our_rate(*shape, flags=["--sync", level]),
+            lambda: peers.redis_rate(appendfsync, *shape),
+        ))
+
+
+def normal():
+    ingest("normal", "everysec")
+
+
+def full():
+    ingest("full", "always")
+
+
+def http():
+    heading("HTTP", "Connections", "Ours, a second", "nginx", "Ratio")
+    compare_rates(50, *alternate(
+        lambda: our_rate(50, 1, protocol="http"), lambda: peers.nginx_rate(50)
+    ))
+
+
+def subscribers():
+    heading("Subscribers", "Load", "With them, a second", "With none", "Ratio")
+    for shape in (50, 1), (50, 64):
+        none, live, stalled = alternate(*(
+            lambda kinds=kinds: our_rate(*shape, subscribers=kinds)
+            for kinds in ((0, 0), (10, 0), (0, 10))
+        ))
+        compare_rates("{}×{}, 10 live".format(*shape), live, none)
+        compare_rates("{}×{}, 10 stalled".format(*shape), stalled, none)
+
+
+def time_command(sidecar, *argv, runs=300):
+    """The median, in milliseconds."""
+    results = sidecar.folder / "round.json"
+    subprocess.run(
+        [need("hyperfine"), "-N", "--warmup=5", f"--runs={runs}", "--style=none",
+         f"--export-json={results}", shlex.join(argv)],
+        env=sidecar.env, check=True, stderr=subprocess.DEVNULL,
+    )
+    return json.loads(results.read_text())["results"][0]["median"] * 1000
+
+
+def discard_datagrams(receiver):
+    while True:
+        receiver.recv(4096)
+
+
+def shell():
+    with peers.sidecar() as sidecar:
+        # logger gets the easiest syslog there can be: one that stores nothing.
+        syslog = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        syslog.bind(str(sidecar.folder / "syslog"))
+        threading.Thread(target=discard_datagrams, args=[syslog], daemon=True).start()
+        commands = {
+            "cnctl emit": [CNCTL, "emit", "backup", "--status=ok", "--duration=1.5s", "size=1.2G"],
+            "logger -u": ["logger", "-u", syslog.getsockname(), "backup ok 1.5s size=1.2G"],
+            "curl": ["curl", "-sf", "-d", json.dumps(sighting()), f"{sidecar.url}/sightings"],
+            "true": ["true"],
+            "cnctl run j -- true": [CNCTL, "run", "j", "--", "true"],
+        }
+        times = dict(zip(commands, alternate(*(
+            lambda argv=argv: time_command(sidecar, *argv) for argv in commands.values()
+        ))))
+    heading("From a shell", "Command", "Time", "`cnctl emit` takes")
+    for name, ms in times.items():
+        row(f"`{name}`", f"{ms:.2f} ms", f"{times['cnctl emit'] / ms:.2f} of that")
+    added = times["cnctl run j -- true"] - times["true"]
+    print(f"\nThe wrapper adds {added / times['cnctl emit']:.1f} times the cost of one emit.")
+
+
+def time_start(sidecar):
+    sidecar.stop()
+    began = time.perf_counter()
+    sidecar.start()
+    return (time.perf_counter() - began) * 1000
+
+
+def waits_during(sidecar, work):
+    """One reporter's p99 and longest wait, in milliseconds."""
+    with subprocess.Popen(peers.load_argv("frames", sidecar.socket, 1, 1), stdout=-1) as reporter:
+        while reporter.poll() is None:
+            work()
+        result = json.load(reporter.stdout)
+    return f"{result['p99'] / 1000:.2f} ms", f"{result['longest'] / 1000:.1f} ms"
+
+
+def scale():
+    def ingest_more(sidecar):
+        return load_sidecar(sidecar, 50, 64, count=30_000)["rate"]
+
+    with peers.sidecar() as small, peers.sidecar() as large:
+        for sidecar, rows in (small, 100_000), (large, 1_000_000):
+            load_sidecar(sidecar, 1, 1000, ms=600_000, count=rows)
+        heading("Scale", "Work", "1,000,000 rows", "100,000 rows", "Ratio")
+        for work, measure in {
+            "Start-up, ms": time_start,
+            "`cnctl status`, ms": lambda own: time_command(own, CNCTL, "status", runs=10),
+            "`cnctl tail`, ms": lambda own: time_command(own, CNCTL, "tail", "--until=now"),
+            "Ingest at 50×64, a second": ingest_more,
+        }.items():
+            many, few = alternate(lambda: measure(large), lambda: measure(small))
+            row(work, *(f"{x:,.{2 if x < 1000 else 0}f}" for x in (many, few)), f"{many / few:.2f}")
+
+        heading("One reporter's wait, at 1,000,000 rows", "During", "p99", "Longest")
+        row("Nothing else", *waits_during(large, lambda: time.sleep(0.1)))
+        row("Searches that match nothing", *waits_during(
+            large, lambda: large.get("/history?name=none")
+        ))
+        peaks.append(peak_bytes(large.process.pid))
+        large.stop()
+        large.start("--keep", "1s")
+        row("Retention of them all", *waits_during(large, lambda: time.sleep(0.1)))
+
+
+def memory():
+    heading("Resident memory", "Of", "MB")
+    with peers.sidecar() as sidecar:
+        row("The idle sidecar", f"{sidecar.resident_bytes() / 1e6:.1f}")
+        if peaks:
+            row("The sidecar at its peak, under any load above", f"{max(peaks) / 1e6:.1f}")
+        for flags in [], ["--quiet"]:
+            argv = [CNCTL, "run", "j", *flags, "--", "sh", "-c", "head -c 1G /dev/zero; false"]
+            done = sidecar.run([need("time"), "-qf%M", *argv], 1, stdout=subprocess.DEVNULL)
+            row(f"`{shlex.join(['cnctl', 'run', *flags])}`, for 1 GiB of output",
+                f"{int(done.stderr) * 1024 / 1e6:.1f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (normal, full, http, subscribers, shell, scale, memory)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
