@@ -65,12 +65,14 @@ sidecar_libsidecar_a_SOURCES = \
 	sidecar/api/job_list.c \
 	sidecar/api/job_orders.c \
 	sidecar/api/job_view.c sidecar/api/job_view.h \
+	sidecar/api/metrics.c \
 	sidecar/api/page.c \
 	sidecar/api/query.c sidecar/api/query.h \
 	sidecar/api/routes.c sidecar/api/routes.h \
 	sidecar/api/service.c sidecar/api/service.h \
 	sidecar/api/session.c sidecar/api/session.h \
 	sidecar/api/stream.c \
+	sidecar/api/traffic.c \
 	sidecar/api/transport.h \
 	sidecar/core/filter.c sidecar/core/filter.h \
 	sidecar/core/ingest.c sidecar/core/ingest.h \
@@ -190,5 +192,6 @@ print-compile-flags:
 	@echo '$(AM_CPPFLAGS) $(AM_CFLAGS)'
 .PHONY: print-compile-flags
 
+include sidecar/board/local.am
 include sidecar/service/local.am
 include tests/local.am

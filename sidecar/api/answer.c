@@ -43,9 +43,9 @@ refusal(struct session *session, const struct cn_fault *fault, struct cn_buf *te
 	session->service->counters.refused++;
 	if (text->len == 0)
 		return (struct reply){ cn_code_http_status(CN_UNAVAILABLE),
-			cn_span_of(NO_MEMORY), NULL };
-	return (
-	    struct reply){ cn_code_http_status(fault->code), cn_buf_span(text), NULL };
+			.body = cn_span_of(NO_MEMORY) };
+	return (struct reply){ cn_code_http_status(fault->code),
+		.body = cn_buf_span(text) };
 }
 
 static void
@@ -89,7 +89,7 @@ session_reply_tree(struct session *session, struct json_object *tree)
 		    &(struct cn_fault){ CN_UNAVAILABLE, "out of memory", false }, NULL);
 	else
 		session_reply(
-		    session, &(struct reply){ 200, cn_buf_span(&body), NULL });
+		    session, &(struct reply){ 200, .body = cn_buf_span(&body) });
 	json_object_put(tree);
 	cn_buf_free(&body);
 }
@@ -133,7 +133,7 @@ put_acknowledgement(
 	if (body->failed)
 		session->out.failed = true;
 	session->transport->put_reply(&session->out, &debt->manner,
-	    &(struct reply){ 200, cn_buf_span(body), NULL });
+	    &(struct reply){ 200, .body = cn_buf_span(body) });
 	session->service->counters.stored += debt->count.stored;
 	session->service->counters.duplicates += debt->count.duplicates;
 }

@@ -4,6 +4,13 @@
 #include "sidecar/api/http_decoder.h"
 #include "sidecar/api/routes.h"
 
+/* A page may use our files and routes, and may never make markup from a string. */
+#define PAGE_POLICY                                                                 \
+	"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " \
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; "                 \
+	"frame-ancestors 'none'; require-trusted-types-for 'script'; "              \
+	"trusted-types 'none'"
+
 static void *
 new_decoder(void)
 {
@@ -156,8 +163,12 @@ put_reply(struct cn_buf *out, const struct manner *manner, const struct reply *r
 		    out, "Access-Control-Allow-Headers", "Content-Type, Last-Event-ID");
 		put_header(out, "Access-Control-Max-Age", "600");
 	}
+	if (reply->type != NULL)
+		put_header(out, "Content-Security-Policy", PAGE_POLICY);
 	if (reply->status != 204) {
-		cn_buf_puts(out, "Content-Type: application/json\r\nContent-Length: ");
+		put_header(out, "Content-Type",
+		    reply->type != NULL ? reply->type : "application/json");
+		cn_buf_puts(out, "Content-Length: ");
 		cn_buf_integer(out, (int64_t)reply->body.len);
 		cn_buf_puts(out, "\r\n");
 	}

@@ -11,7 +11,8 @@ static bool
 add_capabilities(struct json_object *info)
 {
 	static const char *const names[] = { "state", "typed-attrs", "correlation",
-		"clear", "history", "stream", "once", "frames", "jobs" };
+		"clear", "history", "stream", "once", "frames", "jobs", "traffic",
+		"metrics", "board" };
 	struct json_object *list =
 	    cn_tree_branch(info, "capabilities", json_type_array);
 

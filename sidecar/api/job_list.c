@@ -121,7 +121,7 @@ finish(struct listing *listing, struct session *session)
 		return;
 	}
 	body->data[brace] = ',';
-	session_reply(session, &(struct reply){ 200, cn_buf_span(body), NULL });
+	session_reply(session, &(struct reply){ 200, .body = cn_buf_span(body) });
 }
 
 static enum task_state

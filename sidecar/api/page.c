@@ -69,7 +69,7 @@ step(struct task *task, struct session *session)
 		session_reply_tree(session, NULL);
 	else
 		session_reply(
-		    session, &(struct reply){ 200, cn_buf_span(&page->body), NULL });
+		    session, &(struct reply){ 200, .body = cn_buf_span(&page->body) });
 	return TASK_DONE;
 }
 

@@ -74,7 +74,7 @@ route_openapi(struct session *session, const struct request *request,
 	(void)request;
 	(void)query;
 	(void)fault;
-	session_reply(session, &(struct reply){ 200, document, NULL });
+	session_reply(session, &(struct reply){ 200, .body = document });
 	return true;
 }
 
@@ -88,6 +88,8 @@ const struct route routes[] = {
 	{ "GET", "/stream", ROLE_READER,
 	    PARAMETERS_FILTER | PARAMETER_BEFORE | PARAMETER_LAST | PARAMETER_FROM,
 	    route_stream },
+	{ "GET", "/traffic", ROLE_READER, PARAMETERS_FILTER | PARAMETER_FROM,
+	    route_traffic },
 	{ "GET", "/jobs", ROLE_READER,
 	    PARAMETERS_JOB | PARAMETER_BEFORE | PARAMETER_LIMIT | PARAMETER_WORST,
 	    route_jobs },
@@ -97,8 +99,20 @@ const struct route routes[] = {
 	{ "DELETE", "/jobs/mute", ROLE_OWNER, PARAMETERS_JOB, route_mute },
 	{ "GET", "/info", ROLE_REPORTER, 0, route_info },
 	{ "GET", "/openapi.json", ROLE_REPORTER, 0, route_openapi },
+	{ "GET", "/metrics", ROLE_REPORTER, 0, route_metrics },
+	{ "GET", "/", ROLE_REPORTER, 0, route_board },
+	{ "GET", "/board/{file}", ROLE_REPORTER, 0, route_board },
 	{ 0 },
 };
+
+static bool
+has_path(const struct route *route, struct cn_span path)
+{
+	size_t fixed = strcspn(route->path, "{");
+
+	return (route->path[fixed] == '{' ? path.len > fixed : path.len == fixed) &&
+	    memcmp(path.at, route->path, fixed) == 0;
+}
 
 /* Answers a method that no route has: OPTIONS, or a mistake. */
 static void
@@ -108,7 +122,7 @@ answer_unrouted(struct session *session, struct cn_span method, struct cn_span p
 	struct cn_fault fault;
 
 	for (const struct route *route = routes; route->method != NULL; route++) {
-		if (cn_span_is(path, route->path))
+		if (has_path(route, path))
 			cn_buf_printf(
 			    &allow, "%s%s", allow.len > 0 ? ", " : "", route->method);
 	}
@@ -153,8 +167,7 @@ routes_dispatch(struct session *session, const struct request *request)
 	struct cn_fault fault;
 
 	while (route->method != NULL &&
-	    !(cn_span_is(path, route->path) &&
-		cn_span_is(request->method, route->method)))
+	    !(has_path(route, path) && cn_span_is(request->method, route->method)))
 		route++;
 	if (route->method == NULL) {
 		answer_unrouted(session, request->method, path);

@@ -14,7 +14,7 @@ typedef bool route_handler(struct session *session, const struct request *reques
 
 struct route {
 	const char *method;
-	const char *path;
+	const char *path; /* may end in a {name}, which stands for any rest */
 	enum role role;
 	unsigned parameters;
 	route_handler *handle;
@@ -37,6 +37,9 @@ route_handler route_jobs;
 route_handler route_mute;
 route_handler route_forget;
 route_handler route_info;
+route_handler route_traffic;
+route_handler route_metrics;
+route_handler route_board;
 
 /* openapi.json, embedded by the build. */
 extern const unsigned char openapi_json[];

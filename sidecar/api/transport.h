@@ -26,6 +26,7 @@ struct reply {
 	int status;
 	struct cn_span body;
 	const char *allow; /* the methods that the path has, if they matter */
+	const char *type;  /* of the body; NULL for JSON */
 };
 
 struct transport {

@@ -1,0 +1,90 @@
+"""Driving the board in a headless Chromium."""
+
+import os
+
+from harness import lacking, need, wait_for
+
+try:
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+except ImportError:
+    webdriver = None
+
+FLAGS = [
+    "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+    "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
+    "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+class Browser:
+    """Reads are single scripts, because the page redraws between any two calls."""
+
+    def __init__(self, profile):
+        if webdriver is None:
+            lacking("Selenium")
+        options = webdriver.ChromeOptions()
+        options.binary_location = need("chromium")
+        options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+        for flag in [*FLAGS, f"--user-data-dir={profile}"]:
+            options.add_argument(flag)
+        if os.geteuid() == 0:
+            options.add_argument("--no-sandbox")
+        self.driver = webdriver.Chrome(service=Service(need("chromedriver")), options=options)
+        self.run = self.driver.execute_script
+        self.close = self.driver.quit
+
+    def devtools(self, command, **parameters):
+        return self.driver.execute_cdp_cmd(command, parameters)
+
+    def emulate(self, width=1280, height=900, scheme="light"):
+        self.devtools("Emulation.setDeviceMetricsOverride",
+                      width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.devtools("Emulation.setEmulatedMedia",
+                      features=[{"name": "prefers-color-scheme", "value": scheme}])
+
+    def open(self, url, link="live"):
+        self.driver.get("about:blank")
+        self.driver.get(url)
+        self.await_link(link)
+
+    def await_link(self, link):
+        wait_for(lambda: self.run("return document.documentElement.dataset.link") == link)
+
+    def each(self, selector, expression):
+        """The expression, of `e`, for each element that matches and is shown."""
+        return self.run(
+            "return [...document.querySelectorAll(arguments[0])]"
+            f".filter(e => e.checkVisibility()).map(e => {expression})", selector)
+
+    def texts(self, selector):
+        return self.each(selector, "e.textContent")
+
+    def text(self, selector):
+        return "".join(self.texts(selector))
+
+    def expect(self, selector, texts):
+        try:
+            wait_for(lambda: self.texts(selector) == texts)
+        except AssertionError:
+            assert self.texts(selector) == texts
+
+    def click(self, selector, index=0):
+        """With the mouse, so that whatever covers the element gets the click instead."""
+        wait_for(lambda: len(self.texts(selector)) > index)
+        x, y = self.run("""
+            const e = document.querySelectorAll(arguments[0])[arguments[1]];
+            e.scrollIntoView({block: "center"});
+            const box = e.getBoundingClientRect();
+            return [box.x + box.width / 2, box.y + box.height / 2];""", selector, index)
+        for kind in ("mousePressed", "mouseReleased"):
+            self.devtools("Input.dispatchMouseEvent",
+                          type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def type(self, *keys):
+        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
+
+    def complaints(self):
+        """Script errors and breaches of the policy since the last call."""
+        entries = self.driver.get_log("browser")
+        return [entry["message"] for entry in entries if entry["source"] != "network"]

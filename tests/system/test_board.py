@@ -1,0 +1,403 @@
+"""The board, in Chromium, against the real sidecar."""
+
+import colorsys
+import contextlib
+import os
+import re
+import shutil
+import signal
+import sys
+import tempfile
+import time
+
+import pytest
+
+from browser import Browser
+from harness import Process, lacking, need, sighting, wait_for
+
+TAB, ENTER, ESCAPE, DOWN = "\ue004", "\ue007", "\ue00c", "\ue015"
+FEED = "#feed-rows b"
+JOBS = "#job-rows b"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with tempfile.TemporaryDirectory(prefix="crowsnest-") as profile:
+        with contextlib.closing(Browser(profile)) as running:
+            yield running
+
+
+@pytest.fixture
+def page(browser, sidecar):
+    browser.emulate()
+    yield browser
+
+    # The port that this page polls is about to be free for anyone.
+    browser.driver.get("about:blank")
+    assert browser.complaints() == []
+
+
+def hue_name(colour):
+    hue, _, saturation = colorsys.rgb_to_hls(*(int(n) / 255 for n in re.findall(r"\d+", colour)))
+    if saturation < 0.25:
+        return "grey"
+    names = ((15, "red"), (55, "amber"), (170, "green"), (260, "blue"), (361, "red"))
+    return next(name for limit, name in names if hue * 360 < limit)
+
+
+def badges(page, within):
+    """Each badge's word, and the colour that it is really drawn in."""
+    drawn = page.each(f"{within} .badge", "[e.textContent, getComputedStyle(e).color]")
+    return [(word, hue_name(colour)) for word, colour in drawn]
+
+
+def numbered(first, last):
+    return [f"n{n}" for n in range(first, last + 1)]
+
+
+def post_numbered(sidecar, first, last):
+    sidecar.post([sighting(name) for name in numbered(first, last)])
+
+
+def opening(name, run_id, attrs=None, **fields):
+    return sighting(name, status="unknown", state="running", id=run_id, duration=0,
+                    attrs={"crowsnest.open": True, **(attrs or {})}, **fields)
+
+
+def test_the_line_on_an_empty_board_makes_a_sighting_appear(sidecar, page):
+    page.open(sidecar.url)
+    sidecar.wait_for_subscribers(1)
+    need("curl")
+    sidecar.run(["sh", "-c", page.text("#first-line")])
+    page.expect(FEED, ["hello"])
+    page.expect(JOBS, ["hello"])
+    page.expect("#totals .badge", ["1 ok"])
+    assert page.texts("#welcome") == []
+    fetched = page.run("return performance.getEntriesByType('resource').map(e => e.name)")
+    assert fetched and all(url.startswith(sidecar.url + "/") for url in fetched)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_jobs_come_worst_first_each_with_its_word_and_colour(sidecar, page, scheme):
+    sidecar.post([
+        sighting("a-fine", attrs={"expect.every": "90m"}), sighting("b-odd", status="OK"),
+        opening("c-first-run", "1"), sighting("d-failed", duration=1000),
+        sighting("d-failed", status="error", state="exit 3", duration=150_000),
+        sighting("e-late", attrs={"expect.every": "1s", "expect.grace": "1s"}),
+    ])
+    page.emulate(scheme=scheme)
+    page.open(sidecar.url)
+    page.expect(JOBS, ["d-failed", "e-late", "b-odd", "c-first-run", "a-fine"])
+    assert badges(page, "#job-rows") == [("error", "red"), ("missed", "red"), ("unknown", "amber"),
+                                         ("running", "blue"), ("ok", "green")]
+    assert page.text("#headline") == "2 jobs need attention"
+    assert page.texts("#job-rows .label:not(.busy)") == ["exit 3", "OK"]
+    assert page.texts("#job-rows .due")[-1] == "in 1h"
+    assert page.texts("#job-rows .took")[0] == "2m30s"
+    assert page.each("#job-rows > :first-child .strip i", "e.className") == ["ok", "bad"]
+    assert page.texts("#job-rows .trend svg") == ["took 1s to 2m30s"]
+    assert ("started", "blue") in badges(page, "#feed-rows")
+    background = page.run("return getComputedStyle(document.body).backgroundColor")
+    assert (int(re.search(r"\d+", background)[0]) < 128) == (scheme == "dark")
+
+
+@pytest.mark.parametrize("mode, baits", [
+    ("ecomm", {"degraded", "throttled"}), ("itil4", {"in_progress", "breached"}),
+    ("llm", {"rate_limited", "truncated"}), ("monit", {"connection failed"}),
+])
+def test_bait_is_amber_and_shows_its_label(sidecar, page, mode, baits):
+    page.open(sidecar.url + "/#status=unknown")
+    sidecar.cnctl("grind", "--mode", mode, "--count", "400", "--rate", "0", "--seed", "1")
+    labels = [row["state"] for row in sidecar.get("/history?status=unknown")["items"]]
+    assert set(labels) == baits
+    page.expect("#feed-rows .label", labels)
+    assert badges(page, "#feed-rows") == [("unknown", "amber")] * len(labels)
+    page.expect("#totals .badge", [f"{len(labels)} unknown"])
+
+
+def test_filters_are_kept_in_the_address(sidecar, page):
+    sidecar.post([sighting("sync", service="mail"), sighting("backup-a", attrs={"disk": "a&b"}),
+                  sighting("backup-b", status="error", run="r"), sighting("backup-c")])
+    page.open(sidecar.url)
+    page.type("/", "backup*", ENTER)
+    page.expect(FEED, ["backup-c", "backup-b", "backup-a"])
+    page.expect(JOBS, ["backup-b", "backup-a", "backup-c"])
+    page.click("#statuses [value=ok]")
+    page.expect(FEED, ["backup-c", "backup-a"])
+    page.click("#more-filters")
+    page.click("#filter-attr")
+    page.type("disk=a&b", ENTER)
+    page.expect(FEED, ["backup-a"])
+    page.driver.back()
+    page.expect(FEED, ["backup-c", "backup-a"])
+    page.driver.forward()
+
+    page.open(page.driver.current_url)
+    page.expect(".chip", ["name backup*", "status ok", "attr disk=a&b"])
+    sidecar.post([sighting("backup-d"), sighting("backup-e", attrs={"disk": "a&b"})])
+    page.expect(FEED, ["backup-e", "backup-a"])
+    page.click(".chip", 2)
+    page.expect(FEED, ["backup-e", "backup-d", "backup-c", "backup-a"])
+
+    for view, shown in (("service=m*&since=1h", ["sync"]), ("run=r", ["backup-b"])):
+        page.run("location.hash = arguments[0]", view)
+        page.expect(FEED, shown)
+    page.run("location.hash = 'until=1h'")
+    page.expect("#feed-end", ["No sighting matches."])
+    page.run("location.hash = 'since=soonish'")
+    wait_for(lambda: "parameter 'since'" in page.text("#feed-failure"))
+
+
+def test_pause_paging_and_clear(sidecar, page):
+    post_numbered(sidecar, 1, 150)
+    page.open(sidecar.url)
+    page.expect(FEED, numbered(51, 150)[::-1])
+    page.click("#pause")
+    post_numbered(sidecar, 151, 400)
+    page.expect("#pause", ["Resume · 250 new"])
+    page.click("#older")
+    page.expect(FEED, numbered(1, 150)[::-1])
+    assert page.texts("#older") == []
+    page.click("#pause")
+    page.expect(FEED, numbered(301, 400)[::-1])
+    page.expect("#totals .badge", ["400 ok"])
+
+    page.click("#clear")
+    page.expect(FEED, [])
+    assert sidecar.get("/sightings") == [] and len(sidecar.rows()) == 400
+    page.click("#older")
+    page.expect(FEED, numbered(301, 400)[::-1])
+    sidecar.ask("DELETE", "/history")
+    page.expect("#welcome h1", ["Nothing sighted yet"])
+    post_numbered(sidecar, 401, 401)
+    page.expect(FEED, ["n401"])
+    page.expect("#totals .badge", ["1 ok"])
+
+
+def test_a_failed_job_opens_to_its_output_and_waterfall(sidecar, page):
+    start = int(time.time() * 1000) - 100_000
+    inner = {"crowsnest.parent": "top"}
+    sidecar.post([
+        opening("backup", "top", run="r", start=start),
+        opening("dump", "d", inner, run="r", start=start),
+        sighting("upload", run="r", start=start + 5000, duration=5000, after="d2", attrs=inner),
+        sighting("lock", run="r", start=start, duration=1000, attrs={"crowsnest.parent": "d"}),
+        sighting("dump", run="r", start=start, duration=2500, id="d2", after="d", attrs=inner),
+        sighting("elsewhere", run="other"),
+        sighting("backup", run="r", start=start, duration=10_000, after="top", status="error",
+                 attrs={"output": "one\n\x1b[31mdisk full\x1b[0m\a\n", "inode": 2**64 + 1}),
+    ])
+    page.open(sidecar.url)
+    page.click("#job-rows a")
+    page.expect("#steps b", ["backup", "dump", "lock", "upload"])
+    assert page.text("#sighting .output") == "one\ndisk full\\u0007\n"
+    assert f"inode{2**64 + 1}" in page.texts("#sighting .pairs div")
+    assert page.each("#steps .who", "getComputedStyle(e).paddingLeft") == [
+        "0px", "16px", "32px", "16px"]
+
+    def extents(selector):
+        return page.each(selector, "[e.offsetLeft, e.offsetWidth]"
+                         ".map(px => Math.round(px / e.parentNode.offsetWidth * 20) * 5)")
+
+    assert extents("#steps .track i") == [[0, 100], [0, 25], [0, 10], [50, 50]]
+    assert extents("#steps .elbow") == [[25, 25]]
+    page.click("#steps a", 3)
+    page.expect("#sighting h3 b", ["upload"])
+    sidecar.post(opening("report", "late", run="r"))
+    page.expect("#steps b", ["backup", "dump", "lock", "upload", "report"])
+    assert page.each("#steps i", "e.className") == ["bad", "ok", "ok", "ok", "busy"]
+
+
+def test_a_run_with_circles_and_wild_times_is_still_drawn(sidecar, page):
+    sidecar.post([
+        sighting("a", run="r", id="a", after="b", start=-1e308, attrs={"crowsnest.parent": "b"}),
+        sighting("b", run="r", id="b", after="b", duration=1e308, start=1e308,
+                 attrs={"crowsnest.parent": "a"}),
+        sighting("c", run="r", duration=-5, attrs={"crowsnest.parent": {"toString": 1}}, items=7),
+    ])
+    page.open(sidecar.url + "/#seq=2")
+    page.expect("#steps b", ["c", "a", "b"])
+    page.expect(FEED, ["c", "b", "a"])
+    page.run("location.hash = 'seq=99'")
+    page.expect("#sighting", ["This sighting is not in history."])
+
+
+def test_markup_stays_text(sidecar, page):
+    bait = """"'><img src=x onerror="window.ran=1"><script>window.ran=1</script>"""
+    sidecar.post([sighting(bait, service=bait, status=bait, run=bait, id=bait, **{bait: bait},
+                           attrs={bait: bait, "output": bait, "host": bait})] * 2)
+    sidecar.post(sighting("gpj.\u202eexe"))
+    page.open(sidecar.url)
+    page.expect(FEED, ["gpj.\\u202eexe", bait, bait])
+    page.click("#job-rows a")
+    page.expect("#steps b", [bait, bait])
+    page.expect("#sheet-name, #run-name, #sighting :is(.output, .state)", [bait] * 4)
+    page.click("#run-name")
+    page.expect(".chip", [f"run {bait}"])
+    page.expect(FEED, [bait, bait])
+    assert page.run("return [document.images.length, document.scripts.length, window.ran]") == [
+        1, 1, None]
+
+    assert page.complaints() == []
+    assert page.run("try { document.body.innerHTML = '<b>' } catch (e) { return e.name }") == (
+        "TypeError")
+    assert "TrustedHTML" in "".join(wait_for(page.complaints))
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_restart_is_survived_with_no_gap_or_repeat(sidecar, page, number):
+    post_numbered(sidecar, 1, 2)
+    page.open(sidecar.url)
+    sidecar.wait_for_subscribers(1)
+    post_numbered(sidecar, 3, 3)
+    page.expect(FEED, ["n3", "n2", "n1"])
+    address = f"127.0.0.1:{sidecar.port}"
+    sidecar.stop(number)
+    page.await_link("lost")
+    assert page.text("#warning").startswith("Lost the sidecar.")
+    assert {colour for _, colour in badges(page, "main")} == {"grey"}
+
+    # These are stored where the page cannot see them come.
+    sidecar.start("--http", "off")
+    post_numbered(sidecar, 4, 6)
+    sidecar.stop()
+    sidecar.start("--http", address)
+    sidecar.wait_for_subscribers(1)
+    post_numbered(sidecar, 7, 7)
+    page.expect(FEED, numbered(1, 7)[::-1])
+    page.expect("#totals .badge", ["7 ok"])
+    page.await_link("live")
+    assert page.text("#warning") == ""
+    assert {colour for _, colour in badges(page, "main")} == {"green"}
+
+
+def test_a_sidecar_that_hangs_is_lost_too(sidecar, page):
+    sidecar.post(sighting())
+    page.open(sidecar.url)
+    with sidecar.paused():
+        page.await_link("lost")
+    page.await_link("live")
+
+
+def test_a_new_database_starts_the_page_again(sidecar, page):
+    post_numbered(sidecar, 1, 3)
+    page.open(sidecar.url)
+    page.expect("#totals .badge", ["3 ok"])
+    address = f"127.0.0.1:{sidecar.port}"
+    sidecar.stop()
+    shutil.rmtree(sidecar.home)
+    sidecar.start("--http", "off")
+    post_numbered(sidecar, 11, 14)
+    sidecar.stop()
+    sidecar.start("--http", address)
+    page.expect(FEED, numbered(11, 14)[::-1])
+    page.expect(JOBS, numbered(11, 14))
+
+
+def test_a_hidden_tab_gives_up_its_stream_and_catches_up(sidecar, page):
+    post_numbered(sidecar, 1, 1)
+    page.open(sidecar.url)
+    sidecar.wait_for_subscribers(1)
+    board = page.driver.current_window_handle
+    page.driver.switch_to.new_window("tab")
+    sidecar.wait_for_subscribers(0)
+    post_numbered(sidecar, 2, 3)
+    page.driver.close()
+    page.driver.switch_to.window(board)
+    page.expect(FEED, ["n3", "n2", "n1"])
+
+
+RELAY = """
+import asyncio, sys
+async def copy(reader, writer):
+    while piece := await reader.read(65536):
+        writer.write(piece)
+    writer.close()
+async def relay(reader, writer):
+    far_reader, far_writer = await asyncio.open_connection("127.0.0.1", sys.argv[1])
+    await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))
+async def main():
+    server = await asyncio.start_server(relay, "127.0.0.1", 0)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+asyncio.run(main())
+"""
+
+
+def test_another_user_is_told_why_not_and_what_to_do(sidecar, page):
+    if os.geteuid() != 0:
+        lacking("root, to act as a second user,")
+    sidecar.post(sighting("private"))
+    relay = Process([need("setpriv"), "--reuid=nobody", sys.executable, "-I", "-c", RELAY,
+                     str(sidecar.port)])
+    sidecar.children.append(relay)
+    page.open(f"http://127.0.0.1:{relay.line()}", link="forbidden")
+    assert "not for \"nobody\"" in page.text("#refusal")
+    assert "--read-group" in page.text("#forbidden p")
+    assert page.texts("main") == [] and "private" not in page.driver.page_source
+
+
+def test_the_keyboard_reaches_a_sighting_and_comes_back(sidecar, page):
+    post_numbered(sidecar, 1, 60)
+    page.open(sidecar.url)
+    page.expect(FEED, numbered(1, 60)[::-1])
+    for _ in range(30):
+        if not page.texts("#feed-rows :focus"):
+            page.type(TAB)
+    page.type(DOWN * 40)
+    assert page.texts(":focus b") == ["n20"] and page.text("#pause") == "Resume"
+    scrolled = page.run("return scrollY")
+    page.type(ENTER)
+    page.expect("#sheet-name", ["n20"])
+    page.type(ESCAPE)
+    page.expect("#feed-rows :focus b", ["n20"])
+    assert page.run("return scrollY") == scrolled > 0
+    page.type("p")
+    page.expect("#pause", ["Pause"])
+
+
+def test_nothing_overflows_a_phone(sidecar, page):
+    long = "w" * 300
+    sidecar.post([sighting(long, service=long, status=long, run=long,
+                           attrs={long: long, "output": long, "expect.every": "1h"})] * 2)
+    page.emulate(width=360, height=740)
+    page.open(f"{sidecar.url}/#run={long}")
+    page.click("#more-filters")
+    page.click("#job-rows a")
+    wait_for(lambda: page.texts("#steps a") and page.texts("#job-results a"))
+    assert set(page.each("html, .card, #sheet", "e.scrollWidth - e.clientWidth")) == {0}
+
+
+def test_a_flood_leaves_the_page_bounded(sidecar, page):
+    def footprint():
+        """After collection, with detached nodes counted."""
+        page.devtools("HeapProfiler.collectGarbage")
+        return (page.devtools("Memory.getDOMCounters")["nodes"],
+                page.devtools("Runtime.getHeapUsage")["usedSize"])
+
+    def flood(mark):
+        sidecar.cnctl("grind", "--mode", "ecomm", "--count", "10000", "--rate", "2000")
+        sidecar.post(sighting(mark))
+        wait_for(lambda: page.texts(FEED)[:1] == [mark])
+
+    for _ in range(20):
+        post_numbered(sidecar, 1, 5000)
+    page.open(sidecar.url)
+    for shown in (50, 200):
+        page.click("#job-more")
+        wait_for(lambda: len(page.texts(JOBS)) == shown)
+    flood("first")
+    _, heap_before = footprint()
+    flood("second")
+    nodes, heap = footprint()
+    assert len(page.texts(FEED)) == 100 and len(page.texts(JOBS)) == 200
+
+    # Ten thousand rows, if they were kept, would take several megabytes.
+    assert nodes < 25_000 and heap < 8_000_000 and heap - heap_before < 1_000_000
+    wait_for(lambda: sum(int(re.sub(r"\D", "", text))
+                         for text in page.texts("#totals .badge")) == 120_002)
+    for _ in range(6):
+        oldest = page.each("#feed-rows > :last-child", "e.hash")
+        page.click("#older")
+        wait_for(lambda: page.each("#feed-rows > :last-child", "e.hash") != oldest)
+    assert len(page.texts(FEED)) == 500
