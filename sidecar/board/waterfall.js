@@ -36,8 +36,8 @@ function geometry(step, steps, scale) {
  * @param {boolean} chosen
  */
 function buildStep(step, place, chosen) {
-	const { row, word } = step;
-	const title = [word, row.state, step.follows && `after ${step.follows.row.name}`]
+	const { row, word, follows } = step;
+	const title = [word, row.state !== word && row.state, follows && `after ${follows.row.name}`]
 		.flatMap((part) => (part ? [brief(part)] : [])).join(", ");
 	const href = linkTo({ seq: row.seq });
 	return el("a", { class: "row", href, title, "aria-current": String(chosen), ...place },

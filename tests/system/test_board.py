@@ -208,6 +208,18 @@ def test_a_failed_job_opens_to_its_output_and_waterfall(sidecar, page):
     assert page.each("#steps i", "e.className") == ["bad", "ok", "ok", "ok", "busy"]
 
 
+def test_an_overdue_run_is_one_step_until_its_result_comes(sidecar, page):
+    start = int(time.time() * 1000) - 100_000
+    sidecar.post([opening("slow", "top", {"expect.max": "1s"}, run="r", start=start),
+                  sighting("step", run="r", attrs={"crowsnest.parent": "top"})])
+    page.open(sidecar.url)
+    page.expect("#job-rows .badge", ["overdue", "ok"])
+    page.click("#job-rows a")
+    wait_for(lambda: page.each("#steps a", "e.title") == ["overdue", "ok"])
+    sidecar.post(sighting("slow", run="r", after="top", start=start, duration=100_000))
+    wait_for(lambda: page.each("#steps a", "e.title") == ["ok", "ok"])
+
+
 def test_a_run_with_circles_and_wild_times_is_still_drawn(sidecar, page):
     sidecar.post([
         sighting("a", run="r", id="a", after="b", start=-1e308, attrs={"crowsnest.parent": "b"}),
