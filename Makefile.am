@@ -34,10 +34,11 @@ lib_libcn_la_SOURCES = \
 	lib/report.c lib/report.h \
 	lib/response.c lib/response.h \
 	lib/scan.c lib/scan.h \
-	lib/sighting.c lib/sighting.h \
+	lib/sighting.c lib/sighting.h lib/sighting_private.h lib/sighting_write.c \
 	lib/text.c lib/text.h \
 	lib/token.c lib/token.h \
 	lib/tree.c lib/tree.h
+lib_libcn_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 lib_libcn_la_LIBADD = $(JSONC_LIBS)
 
 # What the programs share, and the installed library does without.
@@ -75,11 +76,15 @@ sidecar_libsidecar_a_SOURCES = \
 	sidecar/api/traffic.c \
 	sidecar/api/transport.h \
 	sidecar/core/filter.c sidecar/core/filter.h \
+	sidecar/core/gather.c sidecar/core/gather.h \
 	sidecar/core/ingest.c sidecar/core/ingest.h \
 	sidecar/core/log.c sidecar/core/log.h \
 	sidecar/core/schema.c sidecar/core/schema.h \
 	sidecar/core/store.c sidecar/core/store.h sidecar/core/store_private.h \
+	sidecar/core/store_fresh.c \
 	sidecar/core/store_jobs.c \
+	sidecar/core/store_log.c \
+	sidecar/core/store_reserve.c \
 	sidecar/core/store_trim.c \
 	sidecar/core/store_walk.c \
 	sidecar/home.c sidecar/home.h \
@@ -93,7 +98,7 @@ sidecar_libsidecar_a_SOURCES = \
 	sidecar/options.c sidecar/options.h
 nodist_sidecar_libsidecar_a_SOURCES = generated/openapi.c
 SIDECAR_LDADD = sidecar/libsidecar.a lib/libprogram.la lib/libcn.la $(SQLITE_LIBS) \
-	$(LLHTTP_LIBS)
+	$(LLHTTP_LIBS) $(THREAD_LIBS)
 
 sidecar_crowsnestd_SOURCES = \
 	sidecar/io/alert_letter.c sidecar/io/alert_letter.h \

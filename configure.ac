@@ -38,6 +38,8 @@ missing=
 AC_DEFUN([CN_MISSING], [missing="$missing
   $1: install $2 (Debian, Ubuntu) or $3 (Fedora)"])
 
+AC_CHECK_FUNC([pthread_create], [], [THREAD_LIBS=-lpthread])
+AC_SUBST([THREAD_LIBS])
 PKG_CHECK_MODULES([UV], [libuv >= 1.34], [],
   [CN_MISSING([libuv 1.34], [libuv1-dev], [libuv-devel])])
 PKG_CHECK_MODULES([JSONC], [json-c >= 0.15], [],

@@ -9,28 +9,14 @@
 #define FIRST_CAP ((size_t)256)
 #define KEPT_CAP ((size_t)64 * 1024)
 
-bool
-cn_span_is(struct cn_span span, const char *string)
-{
-	return cn_span_take(&span, string) && span.len == 0;
-}
+/* No integer of so few can overflow. */
+#define SAFE_DIGITS 18
 
 bool
 cn_span_is_nocase(struct cn_span span, const char *string)
 {
 	return span.at != NULL && span.len == strlen(string) &&
 	    strncasecmp(span.at, string, span.len) == 0;
-}
-
-bool
-cn_span_take(struct cn_span *span, const char *prefix)
-{
-	size_t len = strlen(prefix);
-
-	if (span->at == NULL || span->len < len || memcmp(span->at, prefix, len) != 0)
-		return false;
-	cn_span_skip(span, len);
-	return true;
 }
 
 struct cn_span
@@ -71,7 +57,8 @@ cn_span_integer(struct cn_span span, int64_t min, int64_t max, int64_t *value)
 	for (size_t i = 0; i < span.len; i++) {
 		int digit = span.at[i] - '0';
 
-		if (digit < 0 || digit > 9 || sum > (INT64_MAX - digit) / 10)
+		if (digit < 0 || digit > 9 ||
+		    (i >= SAFE_DIGITS && sum > (INT64_MAX - digit) / 10))
 			return false;
 		sum = sum * 10 + digit;
 	}
@@ -116,28 +103,6 @@ cn_buf_reserve(struct cn_buf *buf, size_t extra)
 	return true;
 }
 
-void
-cn_buf_add(struct cn_buf *buf, const void *bytes, size_t len)
-{
-	if (len == 0 || !cn_buf_reserve(buf, len))
-		return;
-	memcpy(buf->data + buf->len, bytes, len);
-	buf->len += len;
-	buf->data[buf->len] = '\0';
-}
-
-void
-cn_buf_put(struct cn_buf *buf, struct cn_span span)
-{
-	cn_buf_add(buf, span.at, span.len);
-}
-
-void
-cn_buf_putc(struct cn_buf *buf, char byte)
-{
-	cn_buf_add(buf, &byte, 1);
-}
-
 /* Every row takes three of these, which is too many for printf. */
 void
 cn_buf_integer(struct cn_buf *buf, int64_t value)
@@ -146,10 +111,15 @@ cn_buf_integer(struct cn_buf *buf, int64_t value)
 	size_t first = sizeof(digits);
 	uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
 
-	do {
-		digits[--first] = (char)('0' + rest % 10);
-		rest /= 10;
-	} while (rest > 0);
+	for (; rest >= 100; rest /= 100) {
+		unsigned pair = (unsigned)(rest % 100);
+
+		digits[--first] = (char)('0' + pair % 10);
+		digits[--first] = (char)('0' + pair / 10);
+	}
+	digits[--first] = (char)('0' + rest % 10);
+	if (rest >= 10)
+		digits[--first] = (char)('0' + rest / 10);
 	if (value < 0)
 		digits[--first] = '-';
 	cn_buf_add(buf, digits + first, sizeof(digits) - first);

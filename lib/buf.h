@@ -47,11 +47,25 @@ cn_span_skip(struct cn_span *span, size_t count)
 	span->len -= count;
 }
 
-bool cn_span_is(struct cn_span span, const char *string);
-bool cn_span_is_nocase(struct cn_span span, const char *string);
-
 /* Removes `prefix` from the front of `span`, if it is there. */
-bool cn_span_take(struct cn_span *span, const char *prefix);
+static inline bool
+cn_span_take(struct cn_span *span, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	if (span->at == NULL || span->len < len || memcmp(span->at, prefix, len) != 0)
+		return false;
+	cn_span_skip(span, len);
+	return true;
+}
+
+static inline bool
+cn_span_is(struct cn_span span, const char *string)
+{
+	return span.len == strlen(string) && cn_span_take(&span, string);
+}
+
+bool cn_span_is_nocase(struct cn_span span, const char *string);
 
 /* Returns what precedes `separator`, or everything; `span` keeps what follows it. */
 struct cn_span cn_span_split(struct cn_span *span, char separator);
@@ -68,9 +82,32 @@ uint64_t cn_span_hash(struct cn_span span);
 /* Makes room for `extra` more bytes and a terminator. */
 bool cn_buf_reserve(struct cn_buf *buf, size_t extra);
 
-void cn_buf_add(struct cn_buf *buf, const void *bytes, size_t len);
-void cn_buf_put(struct cn_buf *buf, struct cn_span span);
-void cn_buf_putc(struct cn_buf *buf, char byte);
+/* These are inline because every row is built of dozens of small pieces. */
+static inline void
+cn_buf_add(struct cn_buf *buf, const void *bytes, size_t len)
+{
+	if (len == 0 ||
+	    ((buf->failed || len >= buf->cap - buf->len) && !cn_buf_reserve(buf, len)))
+		return;
+
+	char *end = buf->data + buf->len;
+	buf->len += len;
+	memcpy(end, bytes, len);
+	end[len] = '\0';
+}
+
+static inline void
+cn_buf_put(struct cn_buf *buf, struct cn_span span)
+{
+	cn_buf_add(buf, span.at, span.len);
+}
+
+static inline void
+cn_buf_putc(struct cn_buf *buf, char byte)
+{
+	cn_buf_add(buf, &byte, 1);
+}
+
 void cn_buf_integer(struct cn_buf *buf, int64_t value);
 void cn_buf_printf(struct cn_buf *buf, const char *format, ...) CN_PRINTF(2, 3);
 void cn_buf_vprintf(struct cn_buf *buf, const char *format, va_list args)

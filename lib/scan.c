@@ -40,21 +40,28 @@ take(struct cn_scan *scan, int byte)
 	return true;
 }
 
-int
-cn_scan_peek(struct cn_scan *scan)
+static inline int
+peek(struct cn_scan *scan)
 {
 	for (;; scan->at++, scan->blanks++) {
 		int byte = current(scan);
 
-		if (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t')
+		if (byte > ' ' ||
+		    (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t'))
 			return byte;
 	}
 }
 
-static bool
+int
+cn_scan_peek(struct cn_scan *scan)
+{
+	return peek(scan);
+}
+
+static inline bool
 take_mark(struct cn_scan *scan, int mark)
 {
-	return cn_scan_peek(scan) == mark && take(scan, mark);
+	return peek(scan) == mark && take(scan, mark);
 }
 
 static bool
@@ -94,33 +101,63 @@ is_plain(unsigned char byte)
 	return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
 }
 
-static bool
-scan_string(struct cn_scan *scan)
+/* Skips plain bytes, eight at a time while it can. */
+static inline const char *
+skip_plain(const char *at, const char *end)
 {
-	for (scan->at++;;) {
-		const char *at = scan->at;
+	const uint64_t each = UINT64_C(0x0101010101010101);
+	uint64_t word;
 
-		while (at < scan->end && is_plain((unsigned char)*at))
-			at++;
-		scan->at = at;
-		if (take(scan, '"'))
-			return true;
+	for (; end - at >= (ptrdiff_t)sizeof(word); at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+
+		/* The top bit is set in the first byte that is not plain, and in none
+		 * before. */
+		uint64_t marks =
+		    (word | (word - each * ' ') | ((word ^ each * '"') - each) |
+			((word ^ each * '\\') - each)) &
+		    each * 0x80;
+		if (marks != 0 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+			return at + __builtin_ctzll(marks) / 8;
+		if (marks != 0)
+			break;
+	}
+	while (at < end && is_plain((unsigned char)*at))
+		at++;
+	return at;
+}
+
+static bool
+scan_rest_of_string(struct cn_scan *scan)
+{
+	while (!take(scan, '"')) {
 		if (current(scan) < 0x20)
 			return cn_scan_refuse(scan,
 			    "a line end or control character in a string must be escaped");
 		if (take(scan, '\\') ? !scan_escape(scan) : !scan_wide_character(scan))
 			return false;
+		scan->at = skip_plain(scan->at, scan->end);
 	}
+	return true;
+}
+
+static inline bool
+scan_string(struct cn_scan *scan)
+{
+	scan->at = skip_plain(scan->at + 1, scan->end);
+	return take(scan, '"') || scan_rest_of_string(scan);
 }
 
 static bool
 take_digits(struct cn_scan *scan)
 {
 	const char *first = scan->at;
+	const char *at = first;
 
-	while (current(scan) >= '0' && current(scan) <= '9')
-		scan->at++;
-	return scan->at > first;
+	while (at < scan->end && *at >= '0' && *at <= '9')
+		at++;
+	scan->at = at;
+	return at > first;
 }
 
 static bool
@@ -191,6 +228,20 @@ refuse_stray(struct cn_scan *scan, const char *otherwise)
 	}
 }
 
+static bool scan_any(struct cn_scan *scan, unsigned depth);
+
+static inline bool
+scan_value(struct cn_scan *scan, unsigned depth, struct cn_span *value)
+{
+	bool is_string = peek(scan) == '"';
+	const char *first = scan->at;
+
+	if (!(is_string ? scan_string(scan) : scan_any(scan, depth)))
+		return false;
+	*value = cn_span_between(first, scan->at);
+	return true;
+}
+
 bool
 cn_scan_member(
     struct cn_scan *scan, unsigned depth, struct cn_span *key, struct cn_span *value)
@@ -203,7 +254,7 @@ cn_scan_member(
 		return false;
 	if (!first && !take(scan, ','))
 		return cn_scan_refuse(scan, "expected ',' or '}'");
-	if (cn_scan_peek(scan) != '"')
+	if (peek(scan) != '"')
 		return refuse_stray(scan, "expected a key in double quotes");
 
 	const char *quote = scan->at;
@@ -212,7 +263,7 @@ cn_scan_member(
 	*key = cn_span_between(quote, scan->at);
 	if (!take_mark(scan, ':'))
 		return cn_scan_refuse(scan, "expected ':' after the key");
-	return cn_scan_value(scan, depth, value);
+	return scan_value(scan, depth, value);
 }
 
 static bool
@@ -248,8 +299,6 @@ scan_any(struct cn_scan *scan, unsigned depth)
 	if (byte == '-' || (byte >= '0' && byte <= '9'))
 		return scan_number(scan);
 	switch (byte) {
-	case '"':
-		return scan_string(scan);
 	case '{':
 	case '[':
 		return scan_container(scan, depth);
@@ -276,13 +325,7 @@ scan_any(struct cn_scan *scan, unsigned depth)
 bool
 cn_scan_value(struct cn_scan *scan, unsigned depth, struct cn_span *value)
 {
-	cn_scan_peek(scan);
-
-	const char *first = scan->at;
-	if (!scan_any(scan, depth))
-		return false;
-	*value = cn_span_between(first, scan->at);
-	return true;
+	return scan_value(scan, depth, value);
 }
 
 bool
@@ -290,6 +333,6 @@ cn_scan_whole(struct cn_scan *scan, unsigned depth, struct cn_span *value)
 {
 	if (!cn_scan_value(scan, depth, value))
 		return false;
-	return cn_scan_peek(scan) == CN_SCAN_END ||
+	return peek(scan) == CN_SCAN_END ||
 	    cn_scan_refuse(scan, "more text follows the value");
 }

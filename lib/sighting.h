@@ -40,6 +40,14 @@ struct cn_sighting {
 	size_t others; /* members that are not named fields */
 };
 
+/* Where the fields lie in a row that has just been written, which saves scanning it. */
+struct cn_layout {
+	struct {
+		uint32_t at;
+		uint32_t len; /* 0 if it is absent */
+	} field[CN_FIELDS];
+};
+
 /* What the sidecar adds to a sighting. */
 struct cn_stamp {
 	int64_t seq;
@@ -62,11 +70,15 @@ bool cn_sighting_scan(struct cn_scan *scan, struct cn_sighting *sighting);
 /* The same for a whole row; false if it is not a JSON object. */
 bool cn_sighting_of_row(struct cn_span row, struct cn_sighting *sighting);
 
+/* Finds the fields, and nothing else, of a row whose layout is known. */
+void cn_sighting_of_layout(
+    struct cn_span row, const struct cn_layout *layout, struct cn_sighting *sighting);
+
 /* Holds it to the contract. Fails with CN_BAD_SIGHTING or CN_TOO_LARGE. */
 bool cn_sighting_check(const struct cn_sighting *sighting, struct cn_fault *fault);
 
 /* Appends the row for a checked sighting: one line, with no line end. */
 void cn_sighting_write(struct cn_buf *out, const struct cn_sighting *sighting,
-    const struct cn_stamp *stamp);
+    const struct cn_stamp *stamp, struct cn_layout *layout);
 
 #endif

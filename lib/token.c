@@ -8,26 +8,6 @@
 #include "lib/text.h"
 #include "lib/token.h"
 
-enum cn_type
-cn_token_type(struct cn_span token)
-{
-	switch (token.len > 0 ? token.at[0] : 'n') {
-	case 'n':
-		return CN_NULL;
-	case 't':
-	case 'f':
-		return CN_BOOLEAN;
-	case '"':
-		return CN_STRING;
-	case '[':
-		return CN_ARRAY;
-	case '{':
-		return CN_OBJECT;
-	default:
-		return CN_NUMBER;
-	}
-}
-
 const char *
 cn_type_name(enum cn_type type)
 {
@@ -37,13 +17,29 @@ cn_type_name(enum cn_type type)
 	return names[type];
 }
 
+bool
+cn_token_thousandths(struct cn_span token, int64_t *thousandths)
+{
+	static const int64_t scales[] = { 1000, 100, 10, 1 };
+	struct cn_span whole = cn_span_split(&token, '.');
+	int64_t fraction = 0;
+
+	if (!cn_span_integer(whole, 0, CN_MAX_INTEGER / 1000 - 1, thousandths) ||
+	    token.len >= CN_COUNT(scales) ||
+	    (token.len > 0 && !cn_span_integer(token, 0, 999, &fraction)))
+		return false;
+	*thousandths = *thousandths * 1000 + fraction * scales[token.len];
+	return true;
+}
+
 double
 cn_token_number(struct cn_span token)
 {
-	int64_t integer;
+	int64_t thousandths;
 
-	if (cn_span_integer(token, 0, CN_MAX_INTEGER, &integer))
-		return (double)integer;
+	/* Both are exact as doubles, so the quotient is the nearest one. */
+	if (cn_token_thousandths(token, &thousandths))
+		return (double)thousandths / 1000;
 
 	/* strtod needs a terminator, and LC_NUMERIC left at "C". */
 	char *copy = strndup(token.at, token.len);
@@ -187,6 +183,15 @@ cn_token_is(struct cn_span token, const char *content)
 
 	struct cn_span rest = inside(token);
 	struct cn_span wanted = cn_span_of(content);
+
+	/* Up to the first escape or wide character, a byte is a character. */
+	for (; rest.len > 0 && wanted.len > 0;
+	     cn_span_skip(&rest, 1), cn_span_skip(&wanted, 1)) {
+		if (rest.at[0] == '\\' || ((rest.at[0] | wanted.at[0]) & 0x80) != 0)
+			break;
+		if (rest.at[0] != wanted.at[0])
+			return false;
+	}
 	while (rest.len > 0 && wanted.len > 0) {
 		if (take_character(&rest) != cn_utf8_take(&wanted))
 			return false;

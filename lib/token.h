@@ -16,10 +16,32 @@ enum cn_type {
 	CN_OBJECT,
 };
 
-enum cn_type cn_token_type(struct cn_span token);
+static inline enum cn_type
+cn_token_type(struct cn_span token)
+{
+	switch (token.len > 0 ? token.at[0] : 'n') {
+	case 'n':
+		return CN_NULL;
+	case 't':
+	case 'f':
+		return CN_BOOLEAN;
+	case '"':
+		return CN_STRING;
+	case '[':
+		return CN_ARRAY;
+	case '{':
+		return CN_OBJECT;
+	default:
+		return CN_NUMBER;
+	}
+}
 
 /* "a string", "an array" and so on, for messages. */
 const char *cn_type_name(enum cn_type type);
+
+/* Reads a usual number exactly: one with no sign or exponent, and up to three decimals.
+ */
+bool cn_token_thousandths(struct cn_span token, int64_t *thousandths);
 
 /* The nearest double; infinite if too large, or if memory ran out. */
 double cn_token_number(struct cn_span token);

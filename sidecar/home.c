@@ -16,7 +16,8 @@
 
 /* The plain files that we keep, or that SQLite keeps for us. */
 static const char *const own_files[] = { LOCK_NAME, CN_DATABASE_NAME,
-	CN_DATABASE_NAME "-wal", CN_DATABASE_NAME "-shm", CN_DATABASE_NAME "-journal" };
+	CN_DATABASE_NAME "-wal", CN_DATABASE_NAME "-shm", CN_DATABASE_NAME "-journal",
+	CN_DATABASE_NAME STORE_RESERVE_SUFFIX };
 
 /* SQLite would wait for ever on a pipe, and delete a link, under one of its names. */
 static bool

@@ -47,7 +47,7 @@ is_trimming(struct cn_span word)
 static struct cn_span
 find_program(struct cn_span command)
 {
-	struct cn_span first = { 0 };
+	struct cn_span first = cn_span_of("");
 	bool in_prelude = false;
 	bool is_operand = false;
 
@@ -65,7 +65,7 @@ find_program(struct cn_span command)
 			continue;
 		else if (!(in_prelude = is_among(name, preludes)))
 			return name;
-		else if (first.at == NULL)
+		else if (first.len == 0)
 			first = name;
 	}
 	return first;

@@ -141,8 +141,7 @@ merge(struct steps *steps, const struct step *news)
 		/* The newest rows come first, so a result has superseded any loss. */
 		if (step->look == LOOK_STARTED && overdue)
 			step->look = LOOK_OVERDUE;
-		else if (!overdue &&
-		    (step->look == LOOK_STARTED || step->look > LOOK_MISSED))
+		else if (!overdue && step->look > LOOK_MISSED)
 			*step = (struct step){ news->row, step->id, step->parent,
 				news->look, news->start, news->end, true, false };
 		return true;

@@ -29,13 +29,13 @@
 #define EXIT_NOT_FOUND 127
 
 static int64_t
-monotonic_ns(void)
+monotonic_us(void)
 {
 	struct timespec now = { 0 };
 
 	/* POSIX requires this clock. */
 	(void)clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 /* Where the terminal is not ours to give, the job goes without, as we would. */
@@ -219,7 +219,7 @@ stay(struct child *child)
 	}
 	if (found == -1)
 		child->start_error = errno;
-	child->duration = (double)((monotonic_ns() - child->began_ns) / 1000) / 1000;
+	child->duration = (double)(monotonic_us() - child->began_us) / 1000;
 	if (child->timed_out)
 		end_stragglers(child, deadline);
 	pass_terminal(child, child->pid, getpgrp());
@@ -240,7 +240,7 @@ child_run(struct child *child)
 		child->terminal =
 		    open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	child->began = cn_now();
-	child->began_ns = monotonic_ns();
+	child->began_us = monotonic_us();
 	start(child);
 	relay_close_inlets(child->relay);
 	signals_catch(signals[1], SIGCHLD);

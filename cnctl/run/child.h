@@ -17,7 +17,7 @@ struct child {
 	int signals;
 	int terminal; /* the controlling one, if the job has its own group; or -1 */
 	int64_t began;
-	int64_t began_ns; /* on the monotonic clock */
+	int64_t began_us; /* on the monotonic clock */
 
 	/* The outcome. */
 	int start_error; /* why it could not be started, or 0 */

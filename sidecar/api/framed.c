@@ -30,6 +30,12 @@ midway(const void *decoder)
 	return cn_frame_midway(decoder);
 }
 
+static size_t
+weight(const void *decoder)
+{
+	return ((const struct cn_frame_decoder *)decoder)->partial.cap;
+}
+
 static bool
 names_a_method(struct cn_span payload)
 {
@@ -119,6 +125,7 @@ const struct transport transport_framed = {
 	.free_decoder = free_decoder,
 	.feed = feed,
 	.midway = midway,
+	.weight = weight,
 	.put_reply = put_reply,
 	.put_stream_head = put_stream_head,
 	.put_event = put_event,

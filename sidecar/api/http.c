@@ -29,6 +29,12 @@ midway(const void *decoder)
 	return http_decoder_midway(decoder);
 }
 
+static size_t
+weight(const void *decoder)
+{
+	return http_decoder_weight(decoder);
+}
+
 /* A target may be a whole URL, whose host then counts instead of the header. */
 static void
 take_authority(struct http_message *message)
@@ -206,6 +212,7 @@ const struct transport transport_http = {
 	.free_decoder = free_decoder,
 	.feed = feed,
 	.midway = midway,
+	.weight = weight,
 	.put_reply = put_reply,
 	.put_stream_head = put_stream_head,
 	.put_event = put_event,

@@ -313,3 +313,14 @@ http_decoder_next(struct http_decoder *decoder, struct cn_span *input,
 		describe(decoder, message);
 	return event;
 }
+
+size_t
+http_decoder_weight(const struct http_decoder *decoder)
+{
+	size_t weight = decoder->target.cap + decoder->name.cap + decoder->value.cap +
+	    decoder->body.cap;
+
+	for (size_t i = 0; i < HEADERS; i++)
+		weight += decoder->headers[i].cap;
+	return weight;
+}

@@ -42,4 +42,7 @@ void http_decoder_release(struct http_decoder *decoder);
 
 bool http_decoder_midway(const struct http_decoder *decoder);
 
+/* The memory that it holds. */
+size_t http_decoder_weight(const struct http_decoder *decoder);
+
 #endif

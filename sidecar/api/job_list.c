@@ -25,7 +25,6 @@ struct listing {
 	bool is_paged;
 	int64_t healths[HEALTHS];
 	int64_t bad; /* and not muted */
-	struct cn_buf body;
 };
 
 /* Bad, bad but muted, unknown, ok. */
@@ -109,7 +108,7 @@ static void
 finish(struct listing *listing, struct session *session)
 {
 	struct json_object *rest = summary(listing, session->service);
-	struct cn_buf *body = &listing->body;
+	struct cn_buf *body = &listing->task.body;
 
 	cn_buf_putc(body, ']');
 
@@ -129,7 +128,7 @@ step(struct task *task, struct session *session)
 {
 	struct listing *listing = (struct listing *)task;
 	struct service *service = session->service;
-	struct cn_buf *body = &listing->body;
+	struct cn_buf *body = &listing->task.body;
 
 	for (int i = 0; i < SLICE_JOBS; i++) {
 		if (listing->done == listing->count ||
@@ -160,7 +159,6 @@ free_listing(struct task *task)
 	struct listing *listing = (struct listing *)task;
 
 	free(listing->entries);
-	cn_buf_free(&listing->body);
 	free(listing);
 }
 
@@ -183,18 +181,19 @@ route_jobs(struct session *session, const struct request *request, struct query 
 	if (listing == NULL)
 		return cn_fail_memory(fault);
 	*listing = (struct listing){
-		.task = { step, free_listing, false },
+		.task = { step, free_listing,
+		    .weight = service->jobs.count * sizeof(struct entry) },
 		.entries = calloc(service->jobs.count + 1, sizeof(struct entry)),
 		.limit = worst || limited ? (size_t)query->limit : CN_MAX_PAGE_ROWS,
 		.is_paged = !worst,
 	};
-	cn_buf_puts(&listing->body, "{\"items\":[");
 	if (listing->entries != NULL)
 		choose(listing, service, query);
 	if (listing->entries == NULL || query->filter.scratch.failed) {
 		free_listing(&listing->task);
 		return cn_fail_memory(fault);
 	}
+	cn_buf_puts(&listing->task.body, "{\"items\":[");
 	session_start(session, &listing->task);
 	return true;
 }

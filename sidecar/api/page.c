@@ -14,7 +14,6 @@ struct page {
 	int64_t rows_left;
 	int64_t oldest; /* the seq of the last row taken, or 0 */
 	bool more;
-	struct cn_buf body;
 };
 
 static bool
@@ -26,12 +25,12 @@ take_row(void *context, const struct store_row *row)
 		return true;
 
 	/* Only a row that does not fit proves that there is a next page. */
-	page->more = page->rows_left == 0 || page->body.len > CN_MAX_PAGE_BYTES;
+	page->more = page->rows_left == 0 || page->task.body.len > CN_MAX_PAGE_BYTES;
 	if (page->more)
 		return false;
 	if (page->oldest != 0)
-		cn_buf_putc(&page->body, ',');
-	cn_buf_put(&page->body, row->json);
+		cn_buf_putc(&page->task.body, ',');
+	cn_buf_put(&page->task.body, row->json);
 	page->oldest = row->seq;
 	page->rows_left--;
 	return true;
@@ -40,15 +39,15 @@ take_row(void *context, const struct store_row *row)
 static void
 close_body(struct page *page)
 {
-	cn_buf_putc(&page->body, ']');
+	cn_buf_putc(&page->task.body, ']');
 	if (page->is_ring)
 		return;
-	cn_buf_puts(&page->body, ",\"next\":");
+	cn_buf_puts(&page->task.body, ",\"next\":");
 	if (page->more)
-		cn_buf_integer(&page->body, page->oldest);
+		cn_buf_integer(&page->task.body, page->oldest);
 	else
-		cn_buf_puts(&page->body, "null");
-	cn_buf_putc(&page->body, '}');
+		cn_buf_puts(&page->task.body, "null");
+	cn_buf_putc(&page->task.body, '}');
 }
 
 static enum task_state
@@ -65,11 +64,11 @@ step(struct task *task, struct session *session)
 	if (!page->more && !page->walk.finished)
 		return TASK_RUNNING;
 	close_body(page);
-	if (page->body.failed || page->filter.scratch.failed)
+	if (page->task.body.failed || page->filter.scratch.failed)
 		session_reply_tree(session, NULL);
 	else
-		session_reply(
-		    session, &(struct reply){ 200, .body = cn_buf_span(&page->body) });
+		session_reply(session,
+		    &(struct reply){ 200, .body = cn_buf_span(&page->task.body) });
 	return TASK_DONE;
 }
 
@@ -79,7 +78,6 @@ free_page(struct task *task)
 	struct page *page = (struct page *)task;
 
 	filter_free(&page->filter);
-	cn_buf_free(&page->body);
 	free(page);
 }
 
@@ -102,7 +100,7 @@ start_page(
 		    is_ring ? session->service->settings->ring_cap : query->limit,
 	};
 	query->filter = (struct filter){ 0 };
-	cn_buf_puts(&page->body, is_ring ? "[" : "{\"items\":[");
+	cn_buf_puts(&page->task.body, is_ring ? "[" : "{\"items\":[");
 	session_start(session, &page->task);
 	return true;
 }

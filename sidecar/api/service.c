@@ -93,7 +93,7 @@ service_trouble(const struct service *service)
 }
 
 bool
-service_commit(struct service *service)
+service_answer(struct service *service)
 {
 	struct cn_fault fault;
 	bool committed = store_commit(service->store, &fault);
@@ -101,10 +101,26 @@ service_commit(struct service *service)
 	while (!LIST_EMPTY(&service->waiting))
 		session_settle(
 		    LIST_FIRST(&service->waiting), committed ? NULL : &fault);
-	if (committed && jobs_follow(&service->jobs, &fault))
+	if (!committed)
+		service_complain(service, &fault);
+	return committed;
+}
+
+bool
+service_follow(struct service *service)
+{
+	struct cn_fault fault;
+
+	if (jobs_follow(&service->jobs, &fault))
 		return true;
 	service_complain(service, &fault);
 	return false;
+}
+
+bool
+service_commit(struct service *service)
+{
+	return service_answer(service) && service_follow(service);
 }
 
 void
@@ -152,6 +168,7 @@ service_tick(struct service *service)
 	if (!store_sync(service->store, &fault) ||
 	    !store_is_in_place(service->store, &fault))
 		service_complain(service, &fault);
+	store_rest(service->store);
 	note_recovery(service);
 }
 

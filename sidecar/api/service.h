@@ -57,7 +57,13 @@ bool service_open(struct service *service, const struct service_settings *settin
     struct store *store, int64_t now, struct cn_fault *fault);
 void service_close(struct service *service);
 
-/* Commits the open batch, answers the sessions that wait, and updates the jobs. */
+/* Commits the open batch, and answers the sessions that wait. */
+bool service_answer(struct service *service);
+
+/* Brings the jobs up to the last commit. Reporters need not wait for this. */
+bool service_follow(struct service *service);
+
+/* Does both. */
 bool service_commit(struct service *service);
 
 /* Commits, then does a slice of saving jobs and of retention. */

@@ -34,6 +34,7 @@ end_task(struct session *session)
 		return;
 	if (session->task->is_stream)
 		session->service->counters.subscribers--;
+	cn_buf_free(&session->task->body);
 	session->task->free(session->task);
 	session->task = NULL;
 	session->caught_up = false;
@@ -171,6 +172,16 @@ session_wants_input(const struct session *session)
 {
 	return !session->input_ended &&
 	    (session->held.len == 0 || session->last_request);
+}
+
+size_t
+session_weight(const struct session *session)
+{
+	const struct task *task = session->task;
+
+	return session->transport->weight(session->decoder) + session->held.cap +
+	    session->out.cap + session->owed.cap +
+	    (task != NULL ? task->body.cap + task->weight : 0);
 }
 
 bool

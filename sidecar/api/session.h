@@ -19,6 +19,8 @@ struct task {
 	enum task_state (*step)(struct task *task, struct session *session);
 	void (*free)(struct task *task);
 	bool is_stream;
+	struct cn_buf body; /* of the answer so far; the session frees it */
+	size_t weight;	    /* of whatever else it holds that is large */
 };
 
 struct session {
@@ -72,6 +74,9 @@ bool session_has_work(const struct session *session);
 
 bool session_wants_input(const struct session *session);
 bool session_is_streaming(const struct session *session);
+
+/* The memory that it holds on its client's behalf. */
+size_t session_weight(const struct session *session);
 
 /* Will nothing more be added to the output? */
 bool session_is_finished(const struct session *session);

@@ -40,6 +40,9 @@ struct transport {
 	/* Has part of a request come? */
 	bool (*midway)(const void *decoder);
 
+	/* The memory that the decoder holds. */
+	size_t (*weight)(const void *decoder);
+
 	void (*put_reply)(
 	    struct cn_buf *out, const struct manner *manner, const struct reply *reply);
 	void (*put_stream_head)(struct cn_buf *out, const struct manner *manner);

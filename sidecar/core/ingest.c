@@ -11,6 +11,7 @@
 struct extent {
 	size_t json;
 	size_t once;
+	struct cn_layout layout;
 };
 
 /* 0xff is never part of UTF-8, so no two lists of parts give the same key. */
@@ -45,7 +46,7 @@ make_row(struct ingest *ingest, const struct cn_sighting *sighting,
 	size_t start = ingest->text.len;
 	struct extent extent;
 
-	cn_sighting_write(&ingest->text, sighting, stamp);
+	cn_sighting_write(&ingest->text, sighting, stamp, &extent.layout);
 	extent.json = ingest->text.len - start;
 
 	/* An empty key, as from an unset variable, must not swallow later sightings. */
@@ -92,6 +93,7 @@ add_rows(
 		memcpy(&extent, ingest->extents.data + i, sizeof(extent));
 		row.json = (struct cn_span){ at, extent.json };
 		row.once = (struct cn_span){ at + extent.json, extent.once };
+		row.layout = &extent.layout;
 		at += extent.json + extent.once;
 		if (store_add(ingest->store, &row))
 			count->stored++;

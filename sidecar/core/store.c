@@ -10,7 +10,7 @@
  * A power cut can take back rows that a subscriber has seen. So seqs are reserved
  * on disk in blocks, and after a crash the rest of the block is skipped.
  */
-#define SEQ_BLOCK 100000
+#define SEQ_BLOCK 1000000
 
 #define WALK \
 	"SELECT seq, received, latest, json FROM sightings WHERE seq > ? AND seq < ?"
@@ -18,7 +18,7 @@
 static const char *const statement_texts[SQL_STATEMENTS] = {
 	[SQL_BEGIN] = "BEGIN IMMEDIATE",
 	[SQL_COMMIT] = "COMMIT",
-	[SQL_INSERT] = "INSERT INTO sightings VALUES (?, ?, ?, ?, ?)",
+	[SQL_PIN] = "SELECT 1 FROM state",
 	[SQL_FIND_ONCE] = "SELECT 1 FROM sightings WHERE seq > ? AND once = ?",
 	[SQL_SAVE_STATE] = "UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
 			   "counted = ?, total = ?, followed = ?",
@@ -52,8 +52,20 @@ store_blame(struct store *store)
 		cn_fault_set(
 		    &store->fault, CN_UNAVAILABLE, "cannot use %s: %s", path, detail);
 	}
+	if (sqlite3_errcode(store->db) == SQLITE_FULL ||
+	    sqlite3_errcode(store->db) == SQLITE_IOERR)
+		store->is_cramped = true;
 	store->spoiled = store->open;
 	return false;
+}
+
+void
+store_spoil(struct store *store, const char *why)
+{
+	if (!store->spoiled)
+		cn_fault_set(&store->fault, CN_UNAVAILABLE, "cannot use %s: %s",
+		    sqlite3_db_filename(store->db, "main"), why);
+	store->spoiled = true;
 }
 
 bool
@@ -129,6 +141,7 @@ prepare(struct store *store)
 {
 	struct cn_buf sql = { 0 };
 	int64_t log = store_log_allowance(store);
+	sqlite3_file *file = NULL;
 	int64_t vacuum;
 
 	if (schema_query_integer(store->db, "PRAGMA page_size", &store->page_size) !=
@@ -140,10 +153,9 @@ prepare(struct store *store)
 	/* Debian turns secure_delete fully on, which doubles the writes of a delete. */
 	cn_buf_printf(&sql,
 	    "PRAGMA synchronous = %s; PRAGMA secure_delete = FAST;"
-	    "PRAGMA journal_size_limit = %" PRId64
-	    "; PRAGMA wal_autocheckpoint = %" PRId64,
-	    store->settings.sync_full ? "FULL" : "NORMAL", log,
-	    log / 2 / store->page_size + 1);
+	    "PRAGMA journal_size_limit = %" PRId64,
+	    store->settings.sync_full ? "FULL" : "NORMAL", log);
+	sqlite3_wal_hook(store->db, store_note_frames, store);
 	bool ok = !sql.failed &&
 	    sqlite3_exec(store->db, cn_buf_string(&sql), NULL, NULL, NULL) == SQLITE_OK;
 	cn_buf_free(&sql);
@@ -152,6 +164,11 @@ prepare(struct store *store)
 		ok = sqlite3_prepare_v3(store->db, statement_texts[i], -1,
 			 SQLITE_PREPARE_PERSISTENT, &store->statements[i],
 			 NULL) == SQLITE_OK;
+	if (ok &&
+	    sqlite3_file_control(
+		store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &file) == SQLITE_OK &&
+	    file != NULL && file->pMethods != NULL)
+		gather_attach(&store->gather, file);
 	return ok;
 }
 
@@ -160,7 +177,13 @@ release(struct store *store)
 {
 	for (size_t i = 0; i < SQL_STATEMENTS; i++)
 		sqlite3_finalize(store->statements[i]);
+	for (size_t i = 0; i < INSERT_SIZES; i++)
+		sqlite3_finalize(store->inserts[i]);
+	sqlite3_close(store->copier.db);
 	sqlite3_close(store->db);
+	store_forget_fresh(store);
+	gather_drop(&store->gather);
+	cn_buf_free(&store->reserve_path);
 	free(store);
 }
 
@@ -175,7 +198,13 @@ store_open(
 		return NULL;
 	}
 	store->settings = *settings;
-	store->db = schema_open(path, &schema_current, fault);
+	cn_buf_printf(&store->reserve_path, "%s" STORE_RESERVE_SUFFIX, path);
+
+	/* Opening takes a little room too. */
+	if (store_is_nearly_full(store))
+		store_spend_reserve(store);
+	if (!store->reserve_path.failed || cn_fail_memory(fault))
+		store->db = schema_open(path, &schema_current, fault);
 
 	/* A sidecar that was killed may have left commits that are not on the disk. */
 	store->unsynced = true;
@@ -193,6 +222,9 @@ roll_back(struct store *store)
 	 */
 	if (!sqlite3_get_autocommit(store->db))
 		(void)sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	store_unpin(store);
+	store_forget_fresh(store);
+	gather_drop(&store->gather);
 	store->open = store->spoiled = false;
 }
 
@@ -204,12 +236,14 @@ store_close(struct store *store, struct cn_fault *fault)
 	roll_back(store);
 
 	/* Handing back the unused seqs lets the next start carry on with no skip. */
-	if (!store->damaged && store->state.reserved > store->last_seq) {
+	if (!store->damaged && !store->is_cramped &&
+	    store->state.reserved > store->last_seq) {
 		store_begin(store);
 		store->draft.reserved = store->last_seq;
 		store_save_draft(store);
 		ok = store_commit(store, fault);
 	}
+	store_await_copier(store);
 	ok = ok && store_sync(store, fault);
 	if (sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
 		store->damaged, NULL) != SQLITE_OK)
@@ -237,8 +271,13 @@ store_begin(struct store *store)
 		store->open = true;
 		store->draft = store->state;
 		store->spoiled = store->damaged;
-		if (!store->spoiled)
-			store_run(store, store->statements[SQL_BEGIN], NULL);
+		if (store->sync_failed)
+			store_spoil(store, "it cannot be synced");
+		if (store->spoiled)
+			return false;
+		store_pin(store);
+		gather_begin(&store->gather);
+		store_run(store, store->statements[SQL_BEGIN], NULL);
 	}
 	return !store->spoiled;
 }
@@ -255,23 +294,16 @@ store_save_draft(struct store *store)
 		    store_bind(store, SQL_SAVE_STATE, values, CN_COUNT(values)), NULL);
 }
 
-static sqlite3_stmt *
-bind_once(sqlite3_stmt *statement, int index, struct cn_span once)
-{
-	if (statement == NULL ||
-	    sqlite3_bind_blob64(statement, index, once.len > 0 ? once.at : NULL,
-		once.len, SQLITE_STATIC) != SQLITE_OK)
-		return NULL;
-	return statement;
-}
-
 static bool
 is_repeat(struct store *store, struct cn_span once)
 {
 	sqlite3_stmt *find = store_bind(store, SQL_FIND_ONCE, &store->state.removed, 1);
 	int64_t found;
 
-	return store_run(store, bind_once(find, 2, once), &found) && found == 1;
+	if (find != NULL &&
+	    sqlite3_bind_blob64(find, 2, once.at, once.len, SQLITE_STATIC) != SQLITE_OK)
+		find = NULL;
+	return store_run(store, find, &found) && found == 1;
 }
 
 bool
@@ -281,24 +313,21 @@ store_add(struct store *store, const struct store_row *row)
 
 	if (store_begin(store) && row->once.len > 0 && is_repeat(store, row->once))
 		return false;
+
+	/* The room that the reserve gave is for deleting. */
+	if (store->is_cramped && !store->has_reserve && store->sweep_unfinished)
+		store_spoil(store, "the disk is full");
 	if (store->spoiled)
 		return true;
 
+	int64_t previous = draft->newest;
 	store->last_seq = draft->newest = row->seq;
 	if (draft->latest < row->received)
 		draft->latest = row->received;
 	draft->rows++;
 	store->rows_added++;
 	store->bytes_added += (int64_t)(row->json.len + 2 * row->once.len);
-
-	const int64_t values[] = { row->seq, row->received, draft->latest };
-	sqlite3_stmt *insert = bind_once(
-	    store_bind(store, SQL_INSERT, values, CN_COUNT(values)), 4, row->once);
-	if (insert != NULL &&
-	    sqlite3_bind_text(insert, 5, row->json.at, (int)row->json.len,
-		SQLITE_STATIC) != SQLITE_OK)
-		insert = NULL;
-	store_run(store, insert, NULL);
+	store_add_fresh(store, row, previous);
 	return true;
 }
 
@@ -324,6 +353,7 @@ store_commit(struct store *store, struct cn_fault *fault)
 {
 	if (!store->open)
 		return true;
+	store_write_fresh(store);
 	if (store->draft.newest > store->draft.reserved) {
 		store->draft.reserved = store->draft.newest + SEQ_BLOCK;
 		store_save_draft(store);
@@ -335,28 +365,23 @@ store_commit(struct store *store, struct cn_fault *fault)
 		roll_back(store);
 		return false;
 	}
+	if (store->draft.newest > store->state.newest)
+		store->is_cramped = false;
 	store->state = store->draft;
 	store->open = false;
+	store_tend_log(store);
 	return true;
 }
 
-bool
-store_sync(struct store *store, struct cn_fault *fault)
+void
+store_rest(struct store *store)
 {
-	sqlite3_file *log = NULL;
-
-	if (!store->unsynced)
-		return true;
-
-	/* Syncing the log is enough, and far cheaper than a checkpoint. */
-	int result =
-	    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-	if (result == SQLITE_OK && log != NULL && log->pMethods != NULL)
-		result = log->pMethods->xSync(log, SQLITE_SYNC_NORMAL);
-	store->unsynced = result != SQLITE_OK;
-	return !store->unsynced ||
-	    cn_fail(fault, CN_UNAVAILABLE, "cannot sync %s: %s",
-		sqlite3_db_filename(store->db, "main"), sqlite3_errstr(result));
+	store_rest_log(store);
+	if (store->rested_seq == store->last_seq)
+		store_forget_fresh(store);
+	store->rested_seq = store->last_seq;
+	if (!store->sweep_unfinished)
+		store_keep_reserve(store);
 }
 
 bool

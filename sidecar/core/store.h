@@ -5,9 +5,12 @@
 #ifndef SIDECAR_STORE_H
 #define SIDECAR_STORE_H
 
-#include "lib/fault.h"
+#include "lib/sighting.h"
 
 #define STORE_EPOCH_SIZE 17
+
+/* Added to the path, it names a file that holds room for deleting on a full disk. */
+#define STORE_RESERVE_SUFFIX "-reserve"
 
 struct store;
 
@@ -34,6 +37,7 @@ struct store_row {
 	int64_t received;
 	struct cn_span json;
 	struct cn_span once; /* a key that is unique in history; may be empty */
+	const struct cn_layout *layout; /* NULL in a row that was read from the disk */
 };
 
 /* A walk through the rows between two seqs. It narrows them as it goes. */
@@ -70,9 +74,6 @@ bool store_add(struct store *store, const struct store_row *row);
 /* Ends the batch, if one is open. Nothing in it may be acknowledged after false. */
 bool store_commit(struct store *store, struct cn_fault *fault);
 
-/* Forces commits to the disk, if any are not there yet. */
-bool store_sync(struct store *store, struct cn_fault *fault);
-
 /* If the file has been moved or deleted, says so, and stores nothing ever after. */
 bool store_is_in_place(struct store *store, struct cn_fault *fault);
 
@@ -93,6 +94,12 @@ bool store_read_jobs(
 void store_purge(struct store *store);
 
 /* The calls below need the batch to have been ended. */
+
+/* Forces commits to the disk. After a failure, rows are refused until one succeeds. */
+bool store_sync(struct store *store, struct cn_fault *fault);
+
+/* Call this each second: it lets go of locks and memory, and renews the reserve. */
+void store_rest(struct store *store);
 
 /* Empties the ring, whose size is `cap`, and counts what went. */
 bool store_clear(

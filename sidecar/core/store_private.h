@@ -2,7 +2,11 @@
 #ifndef SIDECAR_STORE_PRIVATE_H
 #define SIDECAR_STORE_PRIVATE_H
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "lib/contract.h"
+#include "sidecar/core/gather.h"
 #include "sidecar/core/schema.h"
 #include "sidecar/core/store.h"
 
@@ -10,10 +14,13 @@
 #define SLICE_ROWS 1024
 #define SLICE_BYTES ((int64_t)CN_MIB)
 
+/* Rows are inserted 1, 2, 4 and so on at a time. */
+#define INSERT_SIZES 6
+
 enum statement {
 	SQL_BEGIN,
 	SQL_COMMIT,
-	SQL_INSERT,
+	SQL_PIN,
 	SQL_FIND_ONCE,
 	SQL_SAVE_STATE,
 	SQL_WALK_UP,
@@ -26,9 +33,27 @@ enum statement {
 	SQL_STATEMENTS,
 };
 
+/* Every row after a seq, up to the next generation or the last row added. */
+struct generation {
+	int64_t after;
+	struct cn_buf text;
+	struct cn_buf rows;
+};
+
+/* The thread has the first three to itself while it runs. */
+struct copier {
+	sqlite3 *db;
+	int reached; /* a frame of the log */
+	int synced;  /* an SQLite result */
+	pthread_t thread;
+	bool is_running;
+	atomic_bool is_done;
+};
+
 struct store {
 	sqlite3 *db;
 	sqlite3_stmt *statements[SQL_STATEMENTS];
+	sqlite3_stmt *inserts[INSERT_SIZES]; /* prepared at first use */
 	struct store_settings settings;
 	struct store_state state;
 	struct store_state draft; /* the state once the open transaction commits */
@@ -38,8 +63,25 @@ struct store {
 	bool open;
 	bool spoiled;
 	bool damaged; /* for good: writing more could only lose more */
-	bool unsynced;
 	struct cn_fault fault;
+
+	struct generation old;
+	struct generation young;
+	size_t unwritten; /* the last of the young rows */
+	int64_t rested_seq;
+
+	bool unsynced;
+	bool sync_failed;
+	int log_frames;
+	int commit_frames; /* those that the last commit added */
+	int rested_frames;
+	int log_copied; /* or more, but never less */
+	struct copier copier;
+	struct gather gather;
+
+	struct cn_buf reserve_path;
+	bool has_reserve;
+	bool is_cramped; /* a write has failed, and no row has been stored since */
 
 	/* For retention. */
 	int64_t rows_added;
@@ -53,7 +95,10 @@ struct store {
 /* Turns SQLite's last error into the store's fault, spoiling an open transaction. */
 bool store_blame(struct store *store);
 
-/* The same, passing the fault on. Always false. */
+/* Spoils the open transaction for a reason of our own. */
+void store_spoil(struct store *store, const char *why);
+
+/* As store_blame, passing the fault on. Always false. */
 bool store_fail(struct store *store, struct cn_fault *fault);
 
 /* Binds integers to a statement's first parameters. NULL if that failed. */
@@ -71,5 +116,45 @@ void store_save_draft(struct store *store);
 
 /* How far the write-ahead log may grow, of the size that the settings allow. */
 int64_t store_log_allowance(const struct store *store);
+
+/* store_fresh.c */
+
+/* Keeps a row for the open batch, which has begun. `previous` is the seq before it. */
+void store_add_fresh(
+    struct store *store, const struct store_row *row, int64_t previous);
+void store_write_fresh(struct store *store);
+void store_forget_fresh(struct store *store);
+
+/* Does a slice of a walk upward between the bounds, or returns false if it cannot. */
+bool store_walk_fresh(struct store *store, struct store_walk *walk,
+    const int64_t bounds[2], store_visitor *visit, void *context);
+
+/* store_log.c */
+
+/* SQLite's hook, for the length of the log; and what to do about that, after a commit.
+ */
+int store_note_frames(void *context, sqlite3 *db, const char *name, int frames);
+void store_tend_log(struct store *store);
+
+void store_rest_log(struct store *store);
+bool store_is_copying(struct store *store);
+void store_await_copier(struct store *store);
+
+/* Copies the rest of the log here and now, and returns an SQLite result. */
+int store_checkpoint(struct store *store, int mode);
+
+/* A read that stays open between commits saves each of them four calls to lock. */
+void store_pin(struct store *store);
+void store_unpin(struct store *store);
+
+/* store_reserve.c */
+
+int64_t store_reserve_size(const struct store *store);
+bool store_is_nearly_full(const struct store *store);
+void store_keep_reserve(struct store *store);
+void store_spend_reserve(struct store *store);
+
+/* Before deleting: spends the reserve if the disk seems to be full. */
+void store_make_room(struct store *store);
 
 #endif

@@ -3,8 +3,9 @@
 
 #include "sidecar/core/store_private.h"
 
-#define MAX_LOG_ALLOWANCE ((int64_t)(16 * CN_MIB))
-#define VACUUM_SLICE "PRAGMA incremental_vacuum(256)"
+#define MODEST_LOG ((int64_t)(16 * CN_MIB))
+#define LONGEST_LOG ((int64_t)(64 * CN_MIB))
+#define VACUUM_SLICE "PRAGMA incremental_vacuum(128)"
 
 /* What a slice of retention has decided so far. */
 struct sweep {
@@ -18,9 +19,11 @@ struct sweep {
 int64_t
 store_log_allowance(const struct store *store)
 {
-	int64_t quarter = store->settings.max_bytes / 4;
+	int64_t size = store->settings.max_bytes;
 
-	return quarter < MAX_LOG_ALLOWANCE ? quarter : MAX_LOG_ALLOWANCE;
+	if (size / 16 < MODEST_LOG)
+		return size / 4 < MODEST_LOG ? size / 4 : MODEST_LOG;
+	return size / 16 < LONGEST_LOG ? size / 16 : LONGEST_LOG;
 }
 
 /* How much may be added between two sweeps. */
@@ -33,7 +36,8 @@ headroom(const struct store *store)
 static int64_t
 file_allowance(const struct store *store)
 {
-	return store->settings.max_bytes - store_log_allowance(store);
+	return store->settings.max_bytes - store_log_allowance(store) -
+	    store_reserve_size(store);
 }
 
 bool
@@ -56,6 +60,7 @@ store_clear(struct store *store, int64_t cap, int64_t *count, struct cn_fault *f
 void
 store_purge(struct store *store)
 {
+	store_make_room(store);
 	store_begin(store);
 	store->draft.removed = store->state.newest;
 	store->draft.rows = 0;
@@ -124,6 +129,7 @@ static bool
 delete_rows(struct store *store, int64_t through, const struct store_state *after,
     struct cn_fault *fault)
 {
+	store_make_room(store);
 	if (store_begin(store))
 		store_run(
 		    store, store_bind(store, SQL_DELETE_THROUGH, &through, 1), NULL);
@@ -141,18 +147,24 @@ shrink_file(struct store *store, int64_t used, int64_t spare, struct cn_fault *f
 
 	if (spare > 0 && store->can_shrink && (store->scrubbing || wasteful)) {
 		store->sweep_unfinished = true;
+		store_make_room(store);
 		if (store_begin(store) &&
 		    sqlite3_exec(store->db, VACUUM_SLICE, NULL, NULL, NULL) !=
 			SQLITE_OK)
 			store_blame(store);
-		return store_commit(store, fault);
+		if (!store_commit(store, fault))
+			return false;
+
+		/* The file is cut at a checkpoint, and a long cut keeps reporters
+		 * waiting. */
+		(void)store_checkpoint(store, SQLITE_CHECKPOINT_PASSIVE);
+		return true;
 	}
 	if (!store->scrubbing)
 		return true;
 
 	/* Someone else's reader can hold the log; then the next sweep tries again. */
-	int result = sqlite3_wal_checkpoint_v2(
-	    store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	int result = store_checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
 	store->scrubbing = result != SQLITE_OK;
 	return result == SQLITE_OK || result == SQLITE_BUSY || store_fail(store, fault);
 }
@@ -173,6 +185,10 @@ sweep_slice(struct store *store, struct sweep *sweep, struct cn_fault *fault)
 		sweep->excess = used / 4;
 	if (!choose_rows(store, sweep, &after, fault))
 		return false;
+
+	/* Saving the jobs, which those rows wait for, takes room as well. */
+	if (store->held_back)
+		store_make_room(store);
 	if (sweep->through == 0)
 		return shrink_file(store, used, spare, fault);
 
@@ -182,6 +198,12 @@ sweep_slice(struct store *store, struct sweep *sweep, struct cn_fault *fault)
 		store->scrubbing = true;
 	store->sweep_unfinished = true;
 	return delete_rows(store, sweep->through, &after, fault);
+}
+
+static bool
+is_pressed(const struct store *store)
+{
+	return store->bytes_added >= headroom(store) || store->rows_added >= SLICE_ROWS;
 }
 
 bool
@@ -194,6 +216,10 @@ store_sweep(struct store *store, int64_t now, struct cn_fault *fault)
 		.bytes_left = SLICE_BYTES + store->bytes_added,
 	};
 
+	/* Deleting fills the log faster than it can be copied, so a backlog takes
+	 * turns. */
+	if (store->sweep_unfinished && !is_pressed(store) && store_is_copying(store))
+		return true;
 	store->rows_added = store->bytes_added = 0;
 	store->sweep_unfinished = store->held_back = false;
 	if (sweep_slice(store, &sweep, fault))
@@ -205,8 +231,7 @@ store_sweep(struct store *store, int64_t now, struct cn_fault *fault)
 bool
 store_sweep_due(const struct store *store)
 {
-	return store->sweep_unfinished || store->bytes_added >= headroom(store) ||
-	    store->rows_added >= SLICE_ROWS;
+	return store->sweep_unfinished || is_pressed(store);
 }
 
 bool

@@ -21,13 +21,19 @@ store_walk(struct store *store, struct store_walk *walk, store_visitor *visit,
 		walk->above > state->removed ? walk->above : state->removed,
 		walk->below <= state->newest ? walk->below : state->newest + 1,
 	};
+
+	walk->finished = bounds[0] >= bounds[1] - 1;
+	if (walk->finished ||
+	    (walk->oldest_first &&
+		store_walk_fresh(store, walk, bounds, visit, context)))
+		return true;
+
 	sqlite3_stmt *query = store_bind(store,
 	    walk->oldest_first ? SQL_WALK_UP : SQL_WALK_DOWN, bounds, CN_COUNT(bounds));
 	int64_t bytes = 0;
 
 	if (query == NULL)
 		return store_fail(store, fault);
-	walk->finished = false;
 	for (int rows = 0; rows < SLICE_ROWS && bytes < SLICE_BYTES; rows++) {
 		/* `received` can step back with the clock; `latest` cannot. */
 		if (sqlite3_step(query) != SQLITE_ROW ||

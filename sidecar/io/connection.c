@@ -10,10 +10,14 @@
 #define READ_BUDGET (256 * CN_KIB)
 
 /* How many chunks a subscriber that keeps up may get in one turn. */
-#define STREAM_ROUNDS 16
+#define STREAM_ROUNDS 64
 
 /* Closing on unread input resets the connection, and can destroy our last reply. */
 #define LINGER_MS 5000
+
+/* What all connections together may hold of requests and replies. */
+#define MAX_WEIGHT (64 * CN_MIB)
+#define MODEST_WEIGHT (128 * CN_KIB)
 
 static void
 on_closed(uv_handle_t *handle)
@@ -56,6 +60,7 @@ connection_close(struct connection *connection)
 	set_subscribed(connection, false);
 	TAILQ_REMOVE(&connection->hub->connections, connection, by_activity);
 	connection->hub->count--;
+	connection->hub->weight -= connection->weight;
 	uv_close(&connection->socket.handle, on_closed);
 }
 
@@ -75,6 +80,46 @@ note_activity(struct connection *connection)
 	connection->active_turn = connection->hub->turn;
 	TAILQ_REMOVE(&connection->hub->connections, connection, by_activity);
 	TAILQ_INSERT_TAIL(&connection->hub->connections, connection, by_activity);
+}
+
+/* Its memory is wanted now, and not only once libuv has done with the handle. */
+void
+connection_evict(struct connection *connection)
+{
+	connection->hub->service->counters.evicted++;
+	connection_close(connection);
+	session_free(connection->session);
+	connection->session = NULL;
+}
+
+/* Past the limit, those that hold much go, the longest quiet first. */
+static void
+shed_weight(struct hub *hub, bool only_non_readers)
+{
+	struct connection *next = TAILQ_FIRST(&hub->connections);
+
+	for (struct connection *at; hub->weight > MAX_WEIGHT && (at = next) != NULL;) {
+		next = TAILQ_NEXT(at, by_activity);
+		if ((at->weight > MODEST_WEIGHT ||
+			at->weight > MAX_WEIGHT / hub->count) &&
+		    (at->sending.len > 0 || !only_non_readers))
+			connection_evict(at);
+	}
+}
+
+static void
+weigh(struct connection *connection)
+{
+	struct hub *hub = connection->hub;
+
+	if (connection->is_closed)
+		return;
+	hub->weight -= connection->weight;
+	connection->weight =
+	    session_weight(connection->session) + connection->sending.cap;
+	hub->weight += connection->weight;
+	shed_weight(hub, true);
+	shed_weight(hub, false);
 }
 
 static void
@@ -119,6 +164,7 @@ on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buf)
 	if (!session_wants_input(session) || connection->turn_bytes >= READ_BUDGET)
 		stop_reading(connection);
 	connection_wake(connection);
+	weigh(connection);
 }
 
 static void
@@ -134,6 +180,8 @@ on_written(uv_write_t *write, int status)
 	struct connection *connection = write->handle->data;
 
 	cn_buf_free(&connection->sending);
+	if (connection->is_closed)
+		return;
 	connection->session->unsent = 0;
 	if (status < 0)
 		go_deaf(connection);
@@ -231,6 +279,7 @@ connection_serve(struct connection *connection)
 		connection_wake(connection);
 	else if (session_is_finished(session) && connection->sending.len == 0)
 		take_leave(connection);
+	weigh(connection);
 }
 
 void

@@ -21,6 +21,7 @@ struct connection {
 	uint64_t deadline; /* on the loop's clock; 0 for none */
 	uint64_t turn;	   /* in which `turn_bytes` were read */
 	size_t turn_bytes;
+	size_t weight;	      /* its part of the hub's */
 	uint64_t active_turn; /* in which it last came, sent or was sent to */
 
 	bool is_reading;
@@ -43,6 +44,9 @@ bool connection_accept(
 
 /* May be called twice. The memory stays until libuv has done with the handle. */
 void connection_close(struct connection *connection);
+
+/* Closes an open one to make room. */
+void connection_evict(struct connection *connection);
 
 /* Has it served at the end of this turn. */
 void connection_wake(struct connection *connection);

@@ -41,14 +41,14 @@ wake_subscribers(struct hub *hub)
 static void
 serve_ready(struct hub *hub)
 {
-	/* One that has more to do goes to the back, and waits for the next turn. */
-	struct connection *last = TAILQ_LAST(&hub->ready, connection_list);
-	struct connection *connection = NULL;
+	struct connection *connection;
+	size_t count = 0;
 
-	while (connection != last) {
-		connection = TAILQ_FIRST(&hub->ready);
-		connection_serve(connection);
-	}
+	/* One that has more to do goes to the back, and waits for the next turn. */
+	TAILQ_FOREACH(connection, &hub->ready, readiness)
+		count++;
+	while (count-- > 0 && !TAILQ_EMPTY(&hub->ready))
+		connection_serve(TAILQ_FIRST(&hub->ready));
 }
 
 static void
@@ -70,8 +70,7 @@ hub_make_room(struct hub *hub)
 	if (quietest == NULL || quietest->is_ready ||
 	    hub->turn < quietest->active_turn + QUIET_TURNS)
 		return false;
-	hub->service->counters.evicted++;
-	connection_close(quietest);
+	connection_evict(quietest);
 	return true;
 }
 
@@ -112,9 +111,10 @@ on_turn_end(uv_check_t *check)
 	struct listener *listener;
 
 	service->now = cn_now();
-	service_commit(service);
+	service_answer(service);
 	wake_subscribers(hub);
 	serve_ready(hub);
+	service_follow(service);
 	if (service_sweep_due(service))
 		service_sweep(service);
 	if (!hub->stopping)

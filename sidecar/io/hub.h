@@ -32,6 +32,7 @@ struct hub {
 	struct connection_list subscribers;
 	size_t count;
 	size_t max_count;
+	size_t weight;	   /* the memory that connections hold */
 	int64_t announced; /* the newest seq that subscribers were woken for */
 
 	uint64_t last_orders; /* when a stop ceases to wait for quiet; 0 before one */

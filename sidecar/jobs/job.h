@@ -8,7 +8,7 @@
 #include <sys/queue.h>
 
 #include "lib/expect.h"
-#include "lib/sighting.h"
+#include "sidecar/core/store.h"
 
 #define JOB_RECENT 20
 #define JOB_MAX_ALERTS 4
@@ -149,7 +149,7 @@ void job_remove_run(struct job *job, struct job_run *run);
 /* job_news.c */
 
 /* `host` is the sidecar's. False if the row is no sighting, or `scratch` failed. */
-bool job_news_read(struct job_news *news, struct cn_span row, const char *host,
+bool job_news_read(struct job_news *news, const struct store_row *row, const char *host,
     struct cn_buf *scratch);
 
 /* job_apply.c */

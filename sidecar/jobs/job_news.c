@@ -124,18 +124,18 @@ no_later_than(double instant, int64_t received)
 }
 
 bool
-job_news_read(
-    struct job_news *news, struct cn_span row, const char *host, struct cn_buf *scratch)
+job_news_read(struct job_news *news, const struct store_row *row, const char *host,
+    struct cn_buf *scratch)
 {
 	struct cn_sighting sighting;
 	const struct cn_span *field = sighting.field;
 	struct attrs attrs = { 0 };
 	size_t ends[PIECES];
 
-	*news = (struct job_news){ 0 };
-	if (!cn_sighting_of_row(row, &sighting) ||
-	    !cn_span_integer(field[CN_SEQ], 1, INT64_MAX, &news->seq) ||
-	    !cn_span_integer(field[CN_RECEIVED], 0, INT64_MAX, &news->received) ||
+	*news = (struct job_news){ row->seq, row->received };
+	if (row->layout != NULL)
+		cn_sighting_of_layout(row->json, row->layout, &sighting);
+	if ((row->layout == NULL && !cn_sighting_of_row(row->json, &sighting)) ||
 	    cn_token_type(field[CN_START]) != CN_NUMBER ||
 	    cn_token_type(field[CN_DURATION]) != CN_NUMBER)
 		return false;

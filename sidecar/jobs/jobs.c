@@ -198,7 +198,7 @@ follow_row(void *context, const struct store_row *row)
 	struct jobs *jobs = follower->jobs;
 	struct job_news news;
 
-	if (job_news_read(&news, row->json, jobs->host, &jobs->scratch))
+	if (job_news_read(&news, row, jobs->host, &jobs->scratch))
 		follower->failed = !take_in(jobs, &news);
 	else
 		follower->failed = jobs->scratch.failed;

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import BUILD, Sidecar, need, wait_for
 
-ROUNDS = int(__import__("os").environ.get("R",5))
+ROUNDS = 5
 ROUND_MS = 2000
 
 NGINX = """

@@ -1,31 +1,25 @@
 """run.py [PART...]: the tables of docs/performance.md."""
 
 import json
-import re
 import shlex
 import socket
 import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import peers
-from harness import CNCTL, need, sighting
+from harness import CNCTL, need, sighting, wait_for
 from peers import alternate, heading, load_sidecar, row
 
 SHAPES = [(1, 1), (50, 1), (1, 256), (50, 64)]
 peaks = []
 
 
-def peak_bytes(pid):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
-
-
 def our_rate(*shape, flags=(), **options):
     with peers.sidecar(*flags) as sidecar:
         rate = load_sidecar(sidecar, *shape, **options)["rate"]
-        peaks.append(peak_bytes(sidecar.process.pid))
+        peaks.append(sidecar.resident_bytes("HWM"))
         return rate
 
 
@@ -117,7 +111,8 @@ def time_start(sidecar):
 
 def waits_during(sidecar, work):
     """One reporter's p99 and longest wait, in milliseconds."""
-    with subprocess.Popen(peers.load_argv("frames", sidecar.socket, 1, 1), stdout=-1) as reporter:
+    argv = peers.load_argv("frames", sidecar.socket, 1, 1)
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as reporter:
         while reporter.poll() is None:
             work()
         result = json.load(reporter.stdout)
@@ -141,15 +136,22 @@ def scale():
             many, few = alternate(lambda: measure(large), lambda: measure(small))
             row(work, *(f"{x:,.{2 if x < 1000 else 0}f}" for x in (many, few)), f"{many / few:.2f}")
 
+        at_limit, below = alternate(
+            lambda: our_rate(50, 64, flags=["--max-size=32M"]), lambda: our_rate(50, 64)
+        )
+        print(f"\nAt a --max-size of 32M, deleting as it goes, ingest is {at_limit / below:.2f}.")
+
         heading("One reporter's wait, at 1,000,000 rows", "During", "p99", "Longest")
         row("Nothing else", *waits_during(large, lambda: time.sleep(0.1)))
         row("Searches that match nothing", *waits_during(
             large, lambda: large.get("/history?name=none")
         ))
-        peaks.append(peak_bytes(large.process.pid))
+        peaks.append(large.resident_bytes("HWM"))
         large.stop()
         large.start("--keep", "1s")
         row("Retention of them all", *waits_during(large, lambda: time.sleep(0.1)))
+        wait_for(lambda: large.get("/info")["history"]["rows"] == 0)
+        row("Shrinking the file afterwards", *waits_during(large, lambda: time.sleep(0.1)))
 
 
 def memory():

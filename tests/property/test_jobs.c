@@ -37,8 +37,8 @@ struct outcome {
 };
 
 struct run {
-	enum kind kind;
 	int64_t start;
+	enum kind kind;
 	bool is_open; /* as far as the sidecar should know */
 	bool is_overdue;
 	bool is_dead;
@@ -46,12 +46,12 @@ struct run {
 };
 
 struct model {
-	bool exists;
 	int64_t seen;
-	bool in_outage;
 	int64_t muted_until;
 	struct outcome outcomes[2 * MAX_STEPS];
 	size_t count;
+	bool exists;
+	bool in_outage;
 	bool told_bad; /* by the last alert that was delivered */
 };
 
@@ -172,7 +172,7 @@ open_run(enum kind kind)
 	(void)snprintf(fields, sizeof(fields), ",\"id\":\"r%zu\"", run_count);
 	(void)snprintf(attrs, sizeof(attrs),
 	    ",\"crowsnest.open\":true,\"crowsnest.process\":\"%zu\"", run_count);
-	runs[run_count++] = (struct run){ kind, NOW, .is_open = true };
+	runs[run_count++] = (struct run){ NOW, kind, .is_open = true };
 	send(kind, "unknown", NOW, NOW, fields, attrs);
 	see(kind, NOW, NOW);
 }
@@ -279,8 +279,9 @@ deliver_alerts(void)
 	for (struct job *job; (job = TAILQ_FIRST(&jobs->alerting)) != NULL;) {
 		enum kind kind = EVERY;
 
-		while (memmem(job->key, job->key_len, names[kind],
-			   strlen(names[kind])) == NULL)
+		while (kind < PLAIN &&
+		    memmem(job->key, job->key_len, names[kind], strlen(names[kind])) ==
+			NULL)
 			kind++;
 		expect(models[kind].muted_until <= NOW, "muted %s alerts", names[kind]);
 		for (size_t i = 0; i < job->alert_count; i++) {

@@ -194,11 +194,16 @@ transcribe_row(struct cn_buf *out, const struct cn_sighting *sighting)
 	struct cn_buf row = { 0 };
 	struct cn_buf again = { 0 };
 	struct cn_sighting stored;
+	struct cn_sighting laid_out;
+	struct cn_layout layout;
 
-	cn_sighting_write(&row, sighting, &stamp);
+	cn_sighting_write(&row, sighting, &stamp, &layout);
 	expect(cn_sighting_of_row(cn_buf_span(&row), &stored) && stored.size == row.len,
 	    "the row is %s", show(cn_buf_span(&row)));
-	cn_sighting_write(&again, &stored, &stamp);
+	cn_sighting_of_layout(cn_buf_span(&row), &layout, &laid_out);
+	expect(memcmp(stored.field, laid_out.field, sizeof(stored.field)) == 0,
+	    "the layout of %s is not what a scan finds", show(cn_buf_span(&row)));
+	cn_sighting_write(&again, &stored, &stamp, &layout);
 	expect(strcmp(row.data, again.data) == 0, "the row %s, sent again, becomes %s",
 	    show(cn_buf_span(&row)), show(cn_buf_span(&again)));
 	cn_buf_printf(out, "%s\n", row.data);

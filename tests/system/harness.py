@@ -301,9 +301,22 @@ class Sidecar:
     def wait_for_subscribers(self, count):
         wait_for(lambda: self.get("/info")["counters"]["subscribers"] == count)
 
-    def resident_bytes(self):
+    def resident_bytes(self, kind="RSS"):
+        """Now; or with "HWM", at its peak."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024
+        return int(re.search(rf"Vm{kind}:\s*(\d+)", status)[1]) * 1024
+
+    @contextlib.contextmanager
+    def traced(self, *flags):
+        """Runs strace on it for a while, and gives the path of the trace."""
+        path = self.folder / "trace"
+        argv = [need("strace"), "-fy", "-o", path, *flags, "-p", str(self.process.pid)]
+        with contextlib.closing(Process(argv)) as tracer:
+            if "attached" not in tracer.error_line():
+                lacking("permission to trace a process")
+            yield path
+            tracer.signal(signal.SIGINT)
+            tracer.wait()
 
     def is_sanitized(self):
         return "asan" in Path(f"/proc/{self.process.pid}/maps").read_text()

@@ -1,17 +1,15 @@
 """crowsnestd's life: flags, its home, refusing a database, and stopping."""
 
 import contextlib
-import json
 import os
 import shutil
 import signal
-import socket
 import sqlite3
 import stat
 
 import pytest
 
-from harness import CNCTL, CROWSNESTD, frame, lacking, names, need, sighting, wait_for
+from harness import CROWSNESTD, frame, names, sighting, wait_for
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
@@ -22,7 +20,7 @@ def test_a_signal_stops_it_cleanly(sidecar, number):
         assert subscriber.frame() == b""
         sidecar.stop(number)
         assert idle.frame() is None
-    assert sorted(os.listdir(sidecar.home)) == ["lock", "sightings.db"]
+    assert set(os.listdir(sidecar.home)) - {"sightings.db-reserve"} == {"lock", "sightings.db"}
     sidecar.start().post(sighting("after"))
     assert [(row["seq"], row["name"]) for row in sidecar.rows()] == [(1, "before"), (2, "after")]
 
@@ -236,31 +234,3 @@ def test_an_idle_sidecar_is_small(sidecar):
         pytest.skip("a sanitizer's memory is not ours")
     sidecar.cnctl("emit", "j")
     assert sidecar.resident_bytes() < 6_000_000
-
-
-def test_another_user_may_report_but_not_read(stopped):
-    if os.geteuid() != 0:
-        lacking("root, to act as a second user,")
-    stopped.folder.chmod(0o755)
-    stopped.socket = str(stopped.folder / "socket")
-    stopped.start("--socket", stopped.socket)
-    cnctl = shutil.copy(CNCTL, stopped.folder)
-    as_nobody = [need("setpriv"), "--reuid=nobody", cnctl]
-    for address in (["--socket", stopped.socket], ["--url", stopped.url]):
-        stopped.run([*as_nobody, *address, "emit", "j"])
-        stopped.run([*as_nobody, *address, "info"])
-        for command in ("log", "tail", "clear"):
-            assert "sidecar's user" in stopped.run([*as_nobody, *address, command], 1).stderr
-    assert [row["crowsnest.user"] for row in stopped.rows()] == ["nobody"] * 2
-
-
-def test_a_tcp_peer_that_has_gone_is_not_taken_for_root(sidecar):
-    body = json.dumps(sighting("second")).encode()
-    sidecar.post(sighting("first"), "http")
-    with sidecar.paused(), socket.create_connection(("127.0.0.1", sidecar.port)) as client:
-        client.sendall(
-            b"DELETE /history HTTP/1.1\r\nHost: localhost\r\n\r\n"
-            b"POST /sightings HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
-        )
-    wait_for(lambda: "second" in names(sidecar.rows()))
-    assert [row.get("crowsnest.user") for row in sidecar.rows()] == [None, "?"]

@@ -21,7 +21,7 @@ rows_of(const char *text)
 	cn_buf_reset(&result);
 	while ((next = cn_body_next(&reader, &rest, true, &sighting, &fault)) ==
 	    CN_BODY_ITEM)
-		cn_sighting_write(&result, &sighting, &stamp);
+		cn_sighting_write(&result, &sighting, &stamp, &(struct cn_layout){ 0 });
 	if (next == CN_BODY_BAD) {
 		cn_body_explain(&reader, cn_span_of(text), rest.at, &fault);
 		cn_buf_reset(&result);

@@ -1,0 +1,142 @@
+"""Who may do what, tried by a second real user on both transports."""
+
+import json
+import os
+import pwd
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import CNCTL, CROWSNESTD, Process, lacking, names, need, sighting, wait_for
+
+OTHER = pwd.getpwnam("nobody")
+
+# Sends one request over either transport, and prints the reply's body.
+CLIENT = """
+import socket, struct, sys, http.client
+place, method, target, body = sys.argv[1:]
+if place.isdigit():
+    connection = http.client.HTTPConnection("127.0.0.1", int(place))
+    connection.request(method, target, body)
+    sys.stdout.buffer.write(connection.getresponse().read())
+else:
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect(place)
+    payload = f"{method} {target}\\n{body}".encode()
+    connection.sendall(struct.pack(">I", len(payload)) + payload)
+    connection.shutdown(socket.SHUT_WR)
+    sys.stdout.buffer.write(connection.makefile("rb").read()[4:].replace(b"\\0", b""))
+"""
+
+OPEN = {"POST /sightings", "GET /info", "GET /openapi.json", "GET /metrics", "GET /"}
+
+
+@pytest.fixture
+def shared(stopped):
+    """A sidecar, not yet started, whose socket and programs other users can reach."""
+    if os.geteuid() != 0:
+        lacking("root, to act as a second user,")
+    stopped.folder.chmod(0o755)
+    stopped.socket = stopped.env["CROWSNEST_SOCKET"] = str(stopped.folder / "socket")
+    for program in (CNCTL, CROWSNESTD):
+        shutil.copy(program, stopped.folder)
+    return stopped
+
+
+def acting_as(user):
+    return [need("setpriv"), f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--init-groups"]
+
+
+def forbidden_to(user, sidecar, transport):
+    """Tries every route that the sidecar documents, so that a new one cannot be left out."""
+    paths = sidecar.get("/openapi.json")["paths"]
+    routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    place = sidecar.socket if transport == "socket" else str(sidecar.port)
+    refused = set()
+    for route in sorted(routes):
+        method, path = route.split()
+        target = path + {"/stream": "?before=1", "/jobs/mute": "?name=j"}.get(path, "")
+        target += "?name=j" if route == "DELETE /jobs" else ""
+        body = json.dumps(sighting("theirs")) if route == "POST /sightings" else ""
+        argv = [*acting_as(user), sys.executable, "-c", CLIENT, place, method, target, body]
+        reply = sidecar.run(argv, errors="replace").stdout
+        if reply.startswith('{"ok":false,"error":{"code":"forbidden"'):
+            refused.add(route)
+        elif route in OPEN:
+            assert reply and "secret" not in reply
+    return refused, routes
+
+
+def test_another_user_may_only_report(shared, transport):
+    shared.start().post(sighting(state="secret", attrs={"output": "secret"}))
+    refused, routes = forbidden_to(OTHER, shared, transport)
+    assert {route for route in routes - refused if "/board/" not in route} == OPEN
+    rows = shared.get("/sightings")
+    assert [(row["name"], row.get("crowsnest.user")) for row in rows] == [
+        ("theirs", "nobody"), ("j", None)
+    ]
+    assert not any(job["muted"] for job in shared.get("/jobs")["items"])
+
+
+def test_the_read_group_may_read_but_not_delete(shared, transport):
+    shared.start("--read-group", str(OTHER.pw_gid))
+    refused, routes = forbidden_to(OTHER, shared, transport)
+    assert refused == {r for r in routes if r.startswith("DELETE") or r == "POST /jobs/mute"}
+
+
+def test_no_one_can_report_as_another_or_turn_their_job_green(shared, transport):
+    shared.start().post(sighting(service="shell", status="error", once="k"))
+    address = ["--url", shared.url] if transport == "http" else []
+    claim = json.dumps(sighting(service="shell", once="k", **{"crowsnest.user": "root"}))
+    shared.run([*acting_as(OTHER), shared.folder / "cnctl", "emit", "-", *address], input=claim)
+    jobs = shared.get("/jobs")["items"]
+    assert {job["user"]: job["health"] for job in jobs} == {None: "error", "nobody": "ok"}
+
+
+def test_a_system_sidecar_serves_every_user_with_no_settings(shared):
+    # Empty folders of our own stand in for the machine's, which are never touched.
+    hide = "for folder in /run /var/lib /var/spool; do mount -t tmpfs none $folder || exit; done"
+    wrapper = [need("unshare"), "-m", "sh", "-c", hide + '; echo ready; read x']
+    holder = Process(wrapper)
+    shared.children.append(holder)
+    assert holder.line() == "ready"
+    inside = [need("nsenter"), f"--target={holder.popen.pid}", "--mount"]
+    root = Path(f"/proc/{holder.popen.pid}/root")
+    del shared.env["CROWSNEST_HOME"], shared.env["CROWSNEST_SOCKET"]
+    shared.socket = str(root / "run/crowsnest/crowsnest.sock")
+
+    def as_other(*words, **options):
+        return shared.run([*inside, *acting_as(OTHER), *words], **options)
+
+    cnctl = shared.folder / "cnctl"
+    shared.start("--system", wrapper=inside)
+    as_other(cnctl, "emit", "live")
+    assert "sidecar's user" in as_other(cnctl, "status", status=1).stderr
+    as_other("ls", "/var/lib/crowsnest", status=2)
+    shared.stop()
+
+    as_other(cnctl, "run", "spooled", "--", "true")
+    as_other("ls", "/var/spool/crowsnest", status=2)
+    (root / "var/lib/crowsnest/private").write_text(json.dumps(sighting("private")))
+    as_other("ln", "-s", "/var/lib/crowsnest/private", "/var/spool/crowsnest/0.json")
+    shared.start("--system", wrapper=inside)
+    wait_for(lambda: len(shared.rows()) == 3 and "set aside" in shared.log)
+    assert [(row["name"], row["crowsnest.user"]) for row in shared.rows()] == [
+        ("live", "nobody"), ("spooled", "nobody"), ("spooled", "nobody")
+    ]
+    assert "spooled (nobody)" in shared.run([*inside, cnctl, "status"]).stdout
+
+
+def test_a_tcp_peer_that_has_gone_is_not_taken_for_root(sidecar):
+    body = json.dumps(sighting("second")).encode()
+    sidecar.post(sighting("first"), "http")
+    with sidecar.paused(), socket.create_connection(("127.0.0.1", sidecar.port)) as client:
+        client.sendall(
+            b"DELETE /history HTTP/1.1\r\nHost: localhost\r\n\r\n"
+            b"POST /sightings HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+        )
+    wait_for(lambda: "second" in names(sidecar.rows()))
+    assert [row.get("crowsnest.user") for row in sidecar.rows()] == [None, "?"]

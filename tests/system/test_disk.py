@@ -1,0 +1,180 @@
+"""A disk that is full, or failing: never a false ok, and a recovery with no help."""
+
+import contextlib
+import errno
+import signal
+import sqlite3
+import threading
+from pathlib import Path
+
+import pytest
+
+from harness import CNCTL, MIB, Process, in_namespaces, names, need, sighting, wait_for
+
+BATCH = [sighting(state="x" * 900)] * 200
+
+
+class SmallDisk:
+    """A real file system of 24 MiB, which holds the sidecar's home."""
+
+    def __init__(self, sidecar):
+        self.sidecar = sidecar
+        sidecar.home.mkdir()
+        holder = Process([
+            *in_namespaces(f"mount -t tmpfs -o size=24m none {sidecar.home}"),
+            "sh", "-c", "echo ready; read x",
+        ])
+        sidecar.children.append(holder)
+        assert holder.line() == "ready"
+        self.inside = [
+            need("nsenter"), f"--target={holder.popen.pid}", "--user", "--mount",
+            "--preserve-credentials",
+        ]
+        self.home = Path(f"/proc/{holder.popen.pid}/root{sidecar.home}")
+        sidecar.socket = sidecar.env["CROWSNEST_SOCKET"] = str(sidecar.folder / "socket")
+
+    def start(self, *flags):
+        self.sidecar.start(*flags, wrapper=self.inside)
+        wait_for((self.home / "sightings.db-reserve").exists)
+        return self.sidecar
+
+    def fill(self):
+        with open(self.home / "filler", "ab", buffering=0) as filler:
+            with pytest.raises(OSError) as full:
+                while True:
+                    filler.write(b"x" * 4096)
+        assert full.value.errno == errno.ENOSPC
+
+
+def post_until_refused(sidecar):
+    """Returns how many rows were acknowledged."""
+    stored = 0
+    while (reply := sidecar.post(BATCH)).json["ok"]:
+        stored += len(BATCH)
+    assert reply.code == "unavailable"
+    return stored
+
+
+def rows_held(sidecar):
+    return len(sidecar.cnctl("log", "--all", "--json").stdout.splitlines())
+
+
+def test_a_full_disk_is_refused_spooled_and_recovered_from(stopped):
+    disk = SmallDisk(stopped)
+    sidecar = disk.start()
+    sidecar.post(BATCH)
+    disk.fill()
+    stored = len(BATCH) + post_until_refused(sidecar)
+    while (reply := sidecar.post(sighting(), "http")).status == 200:
+        stored += 1
+    assert (reply.status, rows_held(sidecar)) == (503, stored)
+    assert "disk is full" in sidecar.cnctl("status", status=1).stderr
+
+    # This user's spool is on another disk. One on the same disk has no room either.
+    assert "disk is full" in sidecar.cnctl("emit", "spooled").stderr
+    sidecar.run([*disk.inside, CNCTL, "emit", "lost"], status=3)
+    sidecar.run([*disk.inside, CNCTL, "run", "lost", "--", "sh", "-c", "exit 7"], status=7)
+
+    (disk.home / "filler").unlink()
+    sidecar.cnctl("emit", "after")
+    assert names(sidecar.rows())[-2:] == ["after", "spooled"]
+    wait_for(lambda: "storing sightings again" in sidecar.log)
+    sidecar.cnctl("status")
+    sidecar.stop()
+    assert rows_held(disk.start()) == stored + 2
+
+
+def test_on_a_disk_that_history_has_filled_it_restarts_and_a_purge_makes_room(stopped):
+    disk = SmallDisk(stopped)
+    sidecar = disk.start()
+    stored = post_until_refused(sidecar)
+    sidecar.stop(signal.SIGKILL)
+    disk.fill()
+    sidecar.start(wrapper=disk.inside)
+    assert rows_held(sidecar) == stored
+    sidecar.cnctl("clear", "--history")
+    wait_for(lambda: (disk.home / "sightings.db").stat().st_size < MIB)
+    wait_for(lambda: sidecar.post(BATCH).json["ok"])
+
+
+def test_on_a_full_disk_a_purge_and_retention_still_make_room(stopped):
+    disk = SmallDisk(stopped)
+    sidecar = disk.start("--keep", "4s")
+    for free in (lambda: sidecar.cnctl("clear", "--history"), lambda: None):
+        wait_for((disk.home / "sightings.db-reserve").exists)
+        post_until_refused(sidecar)
+        disk.fill()
+        while sidecar.post(sighting()).json["ok"]:
+            pass
+        free()
+        wait_for(lambda: sidecar.get("/info")["history"]["size"] < MIB)
+        wait_for(lambda: sidecar.post(BATCH).json["ok"])
+        (disk.home / "filler").unlink()
+
+
+@pytest.mark.parametrize("level, call", [
+    ("normal", "pwrite64"), ("full", "pwrite64"), ("full", "fdatasync"),
+])
+def test_a_write_or_sync_that_fails_is_never_acknowledged(stopped, level, call):
+    sidecar = stopped.start("--sync", level)
+    sidecar.post(sighting("before"))
+    with sidecar.traced("-e", f"trace={call}", "-e", f"inject={call}:error=EIO"):
+        assert sidecar.post(sighting("refused")).code == "unavailable"
+        assert "spooling" in sidecar.cnctl("emit", "spooled").stderr
+        assert names(sidecar.rows()) == ["before"]
+    wait_for(lambda: "spooled" in names(sidecar.rows()))
+    sidecar.restart()
+    assert names(sidecar.rows()) == ["before", "spooled"]
+
+
+def test_at_normal_acknowledgements_stop_while_syncs_fail(sidecar):
+    sidecar.post(sighting("before"))
+    with sidecar.traced("-e", "trace=fdatasync", "-e", "inject=fdatasync:error=EIO"):
+        sidecar.post(sighting("within a second"))
+        wait_for(lambda: "cannot sync" in sidecar.log)
+        assert sidecar.post(sighting("refused")).code == "unavailable"
+        assert names(sidecar.rows()) == ["before", "within a second"]
+    wait_for(lambda: sidecar.post(sighting("after")).json["ok"])
+    assert names(sidecar.rows()) == ["before", "within a second", "after"]
+
+
+def test_a_copy_that_could_not_be_synced_is_made_again_at_the_next_start(sidecar):
+    on_the_disk = sidecar.database.read_bytes()
+    only_the_database = ["-P", sidecar.database, "-e", "trace=fdatasync"]
+    with sidecar.traced(*only_the_database, "-e", "inject=fdatasync:error=EIO"):
+        stored = post_until_refused(sidecar)
+    assert "restart the sidecar" in sidecar.post(BATCH).json["error"]["message"]
+    sidecar.stop()
+
+    # The disk never got what had been copied.
+    sidecar.database.write_bytes(on_the_disk)
+    assert rows_held(sidecar.start()) == stored
+
+
+@pytest.mark.parametrize("megabytes", [2, 40])
+def test_the_size_limit_holds_under_steady_load_with_the_log(stopped, megabytes):
+    sidecar = stopped.start("--max-size", f"{megabytes}M")
+    batch = BATCH[:megabytes * 5]
+    sizes = []
+
+    def report():
+        for _ in range(200):
+            assert sidecar.post(batch).json["ok"]
+            sizes.append(sum(path.stat().st_size for path in sidecar.home.glob("sightings.db*")))
+
+    reporters = [threading.Thread(target=report) for _ in range(3)]
+    for reporter in reporters:
+        reporter.start()
+    for reporter in reporters:
+        reporter.join()
+    assert len(sizes) == 600 and megabytes * MIB / 2 < max(sizes) <= megabytes * MIB
+
+
+def test_a_backup_can_be_taken_while_it_runs(sidecar):
+    for _ in range(30):
+        sidecar.post(BATCH)
+    with contextlib.closing(sqlite3.connect(sidecar.database)) as source:
+        with contextlib.closing(sqlite3.connect(":memory:")) as copy:
+            source.backup(copy)
+            assert copy.execute("SELECT count(*) FROM sightings").fetchone() == (6000,)
+    assert sidecar.post(BATCH).json["ok"]
