@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -I$(top_srcdir) $(JSONC_CFLAGS) $(UV_CFLAGS) $(SQLITE_CFLAGS) \
-	$(LLHTTP_CFLAGS)
+	$(LLHTTP_CFLAGS) $(NATS_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARNING_CFLAGS)
 
 bin_PROGRAMS = sidecar/crowsnestd cnctl/cnctl
@@ -84,9 +84,14 @@ sidecar_libsidecar_a_SOURCES = \
 	sidecar/core/store_fresh.c \
 	sidecar/core/store_jobs.c \
 	sidecar/core/store_log.c \
+	sidecar/core/store_marks.c \
 	sidecar/core/store_reserve.c \
 	sidecar/core/store_trim.c \
 	sidecar/core/store_walk.c \
+	sidecar/fleet/broker.h sidecar/fleet/parcel.h \
+	sidecar/fleet/inbox.c sidecar/fleet/inbox.h \
+	sidecar/fleet/machines.c sidecar/fleet/machines.h \
+	sidecar/fleet/outbox.c sidecar/fleet/outbox.h \
 	sidecar/home.c sidecar/home.h \
 	sidecar/jobs/job.c sidecar/jobs/job.h \
 	sidecar/jobs/job_apply.c \
@@ -105,11 +110,19 @@ sidecar_crowsnestd_SOURCES = \
 	sidecar/io/alerts.c sidecar/io/alerts.h \
 	sidecar/io/connection.c sidecar/io/connection.h \
 	sidecar/io/drain.c sidecar/io/drain.h \
+	sidecar/io/fleet.h sidecar/io/collector.c sidecar/io/forwarder.c \
+	sidecar/io/link.c sidecar/io/link.h \
 	sidecar/io/hub.c sidecar/io/hub.h \
 	sidecar/io/listener.c sidecar/io/listener.h \
 	sidecar/main.c \
 	sidecar/server.c sidecar/server.h
-sidecar_crowsnestd_LDADD = $(SIDECAR_LDADD) $(UV_LIBS)
+sidecar_crowsnestd_LDADD = $(SIDECAR_LDADD) $(UV_LIBS) $(DL_LIBS)
+if HAVE_NATS
+sidecar_crowsnestd_SOURCES += sidecar/fleet/broker.c sidecar/fleet/broker_fetch.c \
+	sidecar/fleet/broker_options.c sidecar/fleet/broker_private.h
+else
+sidecar_crowsnestd_SOURCES += sidecar/fleet/broker_absent.c
+endif
 
 cnctl_cnctl_SOURCES = \
 	cnctl/batch.c cnctl/batch.h \

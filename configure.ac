@@ -75,6 +75,17 @@ AS_IF([test -n "$llhttp_dir"], [
 AC_SUBST([LLHTTP_SOURCE])
 AM_CONDITIONAL([COMPILE_LLHTTP], [test -n "$LLHTTP_SOURCE"])
 
+# Only the header is needed now: crowsnestd loads the library when a flag calls for it.
+AC_ARG_WITH([nats],
+  [AS_HELP_STRING([--without-nats], [leave out --forward and --collect, even if libnats is there])])
+have_nats=no
+AS_IF([test "$with_nats" != no], [PKG_CHECK_MODULES([NATS], [libnats >= 3.4], [have_nats=yes], [
+  AS_IF([test "$with_nats" = yes], [CN_MISSING([libnats 3.4], [libnats-dev], [cnats-devel])],
+    [AC_MSG_NOTICE([without libnats, crowsnestd will have no --forward or --collect])])])])
+AC_CHECK_FUNC([dlopen], [], [DL_LIBS=-ldl])
+AC_SUBST([DL_LIBS])
+AM_CONDITIONAL([HAVE_NATS], [test "$have_nats" = yes])
+
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing or too old:$missing
 Where there is apt, './bootstrap deps' installs them.])])
 

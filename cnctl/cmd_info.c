@@ -107,6 +107,18 @@ put_history(
 }
 
 static void
+put_link(
+    struct sheet *sheet, struct json_object *info, const char *key, const char *unit)
+{
+	struct json_object *link = cn_tree_get(info, key, json_type_object);
+
+	add_text(sheet, "", link, "urls");
+	add_count(sheet, ", behind by ", link, "lag", unit);
+	add_text(sheet, "; down: ", link, "error");
+	put_line(sheet, key);
+}
+
+static void
 put_facts(struct sheet *sheet, struct json_object *info)
 {
 	struct json_object *sidecar = cn_tree_get(info, "sidecar", json_type_object);
@@ -124,6 +136,8 @@ put_facts(struct sheet *sheet, struct json_object *info)
 	add_count(sheet, "", jobs, "count", "job");
 	add_count(sheet, "; room for ", jobs, "max", "job");
 	put_line(sheet, "watching");
+	put_link(sheet, info, "forward", "row");
+	put_link(sheet, info, "collect", "message");
 	add_count(sheet, "the newest ", retention, "cap", "sighting");
 	put_line(sheet, "ring");
 	add_count(sheet, "since the start, ", counters, "stored", "sighting");

@@ -32,6 +32,7 @@ const struct cn_rule cn_rules[CN_FIELDS] = {
 	[CN_AFTER] = { KEY("after"), CN_STRING, LABEL | OR_NUMBER },
 	[CN_ONCE] = { KEY("once"), CN_STRING, LABEL },
 	[CN_USER] = { KEY("crowsnest.user"), CN_STRING, OURS },
+	[CN_ORIGIN] = { KEY("crowsnest.origin"), CN_OBJECT, OURS },
 	[CN_ATTRS] = { KEY("attrs"), CN_OBJECT, 0 },
 };
 

@@ -21,6 +21,7 @@ enum cn_field {
 	CN_AFTER,
 	CN_ONCE,
 	CN_USER,
+	CN_ORIGIN,
 	CN_ATTRS,
 	CN_FIELDS,
 };
@@ -54,6 +55,7 @@ struct cn_stamp {
 	int64_t received;
 	const char *id_prefix; /* with the seq, makes an id where none was given */
 	const char *user;      /* a JSON string, or NULL for the sidecar's own */
+	const char *origin; /* a JSON object, for a row from another machine; or NULL */
 };
 
 /* The field that a key names, or CN_FIELDS. */

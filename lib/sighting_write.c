@@ -210,6 +210,7 @@ cn_sighting_write(struct cn_buf *out, const struct cn_sighting *sighting,
 	for (enum cn_field field = CN_DURATION; field <= CN_ONCE; field++)
 		write_field(&pen, field, given[field]);
 	write_field(&pen, CN_USER, cn_span_of(stamp->user));
+	write_field(&pen, CN_ORIGIN, cn_span_of(stamp->origin));
 	write_attrs(&pen, sighting);
 	if (sighting->others > 0)
 		write_others(out, sighting);

@@ -1,6 +1,8 @@
 #include "config.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -88,4 +90,23 @@ cn_zone_offset(int64_t seconds)
 	struct tm tm;
 
 	return localtime_r(&when, &tm) != NULL ? tm.tm_gmtoff : 0;
+}
+
+bool
+cn_zone_local(char zone[CN_ZONE_SIZE])
+{
+	const char *variable = getenv("TZ");
+	char target[PATH_MAX] = "";
+	struct cn_fault nameless;
+
+	/* With neither a variable nor a file, it is UTC. */
+	if (variable == NULL &&
+	    readlink("/etc/localtime", target, sizeof(target) - 1) == -1)
+		variable = errno == ENOENT ? "UTC" : NULL;
+
+	const char *name = variable != NULL ? variable + (variable[0] == ':') : target;
+	const char *folder = strstr(name, "zoneinfo/");
+	return cn_zone_parse(
+	    cn_span_of(folder != NULL ? folder + strlen("zoneinfo/") : name), zone,
+	    &nameless);
 }

@@ -14,6 +14,9 @@
 bool cn_zone_parse(
     struct cn_span text, char zone[CN_ZONE_SIZE], struct cn_fault *fault);
 
+/* Copies the name of the local zone, if it has one. */
+bool cn_zone_local(char zone[CN_ZONE_SIZE]);
+
 /*
  * Makes `zone` the local one, or keeps the process's own if it is empty. Call
  * cn_zone_leave afterwards. If memory runs out the zone stays as it was.

@@ -31,6 +31,14 @@ enum {
 	ON_CHANGE_TIMEOUT,
 	MAX_JOBS,
 	SYSTEM,
+	HOSTNAME,
+	FORWARD,
+	COLLECT,
+	HEARTBEAT,
+	NATS_CREDENTIALS,
+	NATS_CA,
+	NATS_CERT,
+	NATS_KEY,
 	HELP,
 	VERSION_FLAG,
 };
@@ -57,6 +65,17 @@ static const struct cn_flag flags[] = {
 	    "end that command after this long (30s)" },
 	{ MAX_JOBS, 0, "max-jobs", "N", "how many jobs are watched (10000)" },
 	{ SYSTEM, 0, "system", NULL, "serve every user, from " CN_SYSTEM_HOME },
+	{ HOSTNAME, 0, "hostname", "NAME", "what to call this machine (its own name)" },
+	{ FORWARD, 0, "forward", "URLS",
+	    "send every row to NATS: nats://HOST:PORT,..." },
+	{ COLLECT, 0, "collect", "URLS", "take in what others have sent there" },
+	{ HEARTBEAT, 0, "heartbeat", "DURATION",
+	    "a machine is missed after three of these (20s)" },
+	{ NATS_CREDENTIALS, 0, "nats-credentials", "FILE",
+	    "a .creds file, USER:PASSWORD, or a token" },
+	{ NATS_CA, 0, "nats-ca", "FILE", "use TLS, and trust these certificates" },
+	{ NATS_CERT, 0, "nats-cert", "FILE", "use TLS, and show this certificate" },
+	{ NATS_KEY, 0, "nats-key", "FILE", "its key, if that is not in the same file" },
 	{ HELP, 'h', "help", NULL, "show this help" },
 	{ VERSION_FLAG, 'V', "version", NULL, "show the version" },
 	{ 0 },
@@ -196,6 +215,69 @@ read_group(struct access_policy *policy, const char *name, struct cn_fault *faul
 }
 
 static bool
+read_urls(const char **urls, const char *value, struct cn_fault *fault)
+{
+	struct cn_span list = cn_span_of(value);
+	struct cn_span host;
+	struct cn_span port;
+
+	/* Anyone can read a command line, and the message must not repeat a secret. */
+	if (strchr(value, '@') != NULL)
+		return cn_fail(fault, CN_BAD_REQUEST,
+		    "put credentials in a file, and name it with --nats-credentials");
+	*urls = value;
+	do {
+		struct cn_span url = cn_span_trim(cn_span_split(&list, ','));
+		struct cn_span rest = url;
+
+		if (!cn_span_take(&rest, "nats://"))
+			cn_span_take(&rest, "tls://");
+		if (!cn_authority_split(rest, &host, &port) || host.len == 0 ||
+		    memchr(host.at, '/', host.len) != NULL)
+			return cn_fail(fault, CN_BAD_REQUEST,
+			    "'%.*s' is not a URL like nats://hub:4222", CN_QUOTE(url));
+	} while (list.len > 0);
+	return true;
+}
+
+static bool
+read_hostname(
+    struct service_settings *settings, const char *name, struct cn_fault *fault)
+{
+	if (!parcel_is_host(name))
+		return cn_fail(fault, CN_BAD_REQUEST,
+		    "'%.80s' is not a name like db1.example.org", name);
+	memmove(settings->host, name, strlen(name) + 1);
+	return true;
+}
+
+static bool
+apply_to_fleet(
+    struct fleet_settings *fleet, int id, const char *value, struct cn_fault *fault)
+{
+	switch (id) {
+	case FORWARD:
+		return read_urls(&fleet->forward, value, fault);
+	case COLLECT:
+		return read_urls(&fleet->collect, value, fault);
+	case HEARTBEAT:
+		return read_length(&fleet->heartbeat_ms, cn_span_of(value), fault);
+	case NATS_CREDENTIALS:
+		fleet->secrets.credentials = value;
+		return true;
+	case NATS_CA:
+		fleet->secrets.ca = value;
+		return true;
+	case NATS_CERT:
+		fleet->secrets.certificate = value;
+		return true;
+	default:
+		fleet->secrets.key = value;
+		return true;
+	}
+}
+
+static bool
 apply(struct options *options, int id, const char *value, struct cn_fault *fault)
 {
 	struct service_settings *settings = &options->settings;
@@ -239,9 +321,13 @@ apply(struct options *options, int id, const char *value, struct cn_fault *fault
 	case HELP:
 		options->wants_help = true;
 		return true;
-	default:
+	case VERSION_FLAG:
 		options->wants_version = true;
 		return true;
+	case HOSTNAME:
+		return read_hostname(settings, value, fault);
+	default:
+		return apply_to_fleet(&options->fleet, id, value, fault);
 	}
 }
 
@@ -299,6 +385,7 @@ options_parse(struct options *options, int argc, char **argv, struct cn_fault *f
 	settings->jobs.max_jobs = 10000;
 	settings->jobs.find_process = cn_process_find;
 	options->alerts.timeout_ms = 30 * (int64_t)CN_SECOND;
+	options->fleet.heartbeat_ms = 20 * (int64_t)CN_SECOND;
 	settings->access.owner = geteuid();
 	settings->access.http_port = CN_HTTP_PORT;
 
@@ -319,8 +406,13 @@ options_parse(struct options *options, int argc, char **argv, struct cn_fault *f
 		return false;
 	settings->home = cn_buf_string(&options->home);
 	settings->socket = options->socket.sun_path;
-	return gethostname(settings->host, sizeof(settings->host) - 1) == 0 ||
-	    cn_fail(fault, CN_UNAVAILABLE, "cannot learn this machine's name");
+	if (settings->host[0] == '\0' &&
+	    gethostname(settings->host, sizeof(settings->host) - 1) == -1)
+		return cn_fail(
+		    fault, CN_UNAVAILABLE, "cannot learn this machine's name");
+	return options->fleet.forward == NULL || parcel_is_host(settings->host) ||
+	    cn_fail(fault, CN_BAD_REQUEST,
+		"NATS cannot take '%s' for a name; give --hostname", settings->host);
 }
 
 void

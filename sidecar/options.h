@@ -6,15 +6,24 @@
 #include <sys/un.h>
 
 #include "sidecar/api/service.h"
+#include "sidecar/fleet/broker.h"
 
 struct alert_settings {
 	const char *command;
 	int64_t timeout_ms;
 };
 
+struct fleet_settings {
+	const char *forward; /* URLs, or NULL; as is the next */
+	const char *collect;
+	struct broker_secrets secrets;
+	int64_t heartbeat_ms;
+};
+
 struct options {
 	struct service_settings settings;
 	struct alert_settings alerts;
+	struct fleet_settings fleet;
 	struct cn_buf home;
 	struct sockaddr_un socket;
 	bool http_off;

@@ -97,6 +97,19 @@ listen_everywhere(struct server *server, struct cn_fault *fault)
 	    &server->socket, &server->hub, &options->socket, fault);
 }
 
+static bool
+open_links(struct server *server, struct cn_fault *fault)
+{
+	const struct fleet_settings *fleet = &server->options->fleet;
+	struct hub *hub = &server->hub;
+
+	return (fleet->forward == NULL ||
+		   forwarder_open(
+		       &hub->forwarder, hub->loop, hub->service, fleet, fault)) &&
+	    (fleet->collect == NULL ||
+		collector_open(&hub->collector, hub->loop, hub->service, fleet, fault));
+}
+
 static void
 announce(const struct server *server)
 {
@@ -132,14 +145,23 @@ blame_loop(int error, struct cn_fault *fault)
 
 /* Closing a signal's handle restores its default, which would cut the last commit. */
 static int
-block_stop_signals(void)
+ignore_stop_signals(struct server *server)
 {
 	sigset_t blocked;
 
+	/* Blocking covers the moment between, but only in this thread. */
 	sigemptyset(&blocked);
 	for (size_t i = 0; i < CN_COUNT(stop_signals); i++)
 		sigaddset(&blocked, stop_signals[i]);
-	return sigprocmask(SIG_BLOCK, &blocked, NULL) == 0 ? 0 : -errno;
+	if (sigprocmask(SIG_BLOCK, &blocked, NULL) == -1)
+		return -errno;
+	for (size_t i = 0; i < CN_COUNT(stop_signals); i++) {
+		if (server->signals[i].data != NULL)
+			(void)uv_signal_stop(&server->signals[i]);
+		if (signal(stop_signals[i], SIG_IGN) == SIG_ERR)
+			return -errno;
+	}
+	return 0;
 }
 
 static bool
@@ -154,17 +176,20 @@ serve(struct server *server, struct cn_fault *fault)
 	for (size_t i = 0; error == 0 && i < CN_COUNT(stop_signals); i++)
 		error = watch_signal(server, &server->signals[i], stop_signals[i]);
 
-	bool started =
-	    error == 0 ? listen_everywhere(server, fault) : blame_loop(error, fault);
+	bool started = error == 0 ?
+	    open_links(server, fault) && listen_everywhere(server, fault) :
+	    blame_loop(error, fault);
 	if (started) {
 		announce(server);
 		uv_run(&server->loop, UV_RUN_DEFAULT);
 	}
 
-	error = block_stop_signals();
+	error = ignore_stop_signals(server);
 	close_listeners(server);
 	uv_walk(&server->loop, close_handle, NULL);
 	uv_run(&server->loop, UV_RUN_DEFAULT);
+	forwarder_close(&server->hub.forwarder);
+	collector_close(&server->hub.collector);
 	if (error == 0)
 		error = uv_loop_close(&server->loop);
 	return started && (error == 0 || blame_loop(error, fault));

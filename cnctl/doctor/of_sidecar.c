@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "cnctl/doctor/checkup.h"
@@ -78,6 +79,28 @@ check_spool(struct checkup *checkup)
 	cn_buf_free(&nearest);
 }
 
+static void
+check_link(struct checkup *checkup, const char *topic, const char *unit)
+{
+	struct json_object *link = cn_tree_get(checkup->info, topic, json_type_object);
+	const char *error = cn_tree_get_text(link, "error");
+	const char *urls = cn_tree_get_text(link, "urls");
+	int64_t lost = cn_tree_get_integer(link, "lost");
+	enum finding finding = !is_set(link, "up") ? FINDING_BAD :
+	    lost > 0				   ? FINDING_ADVICE :
+						     FINDING_GOOD;
+
+	if (urls == NULL)
+		return;
+	if (error != NULL)
+		cn_buf_puts(&checkup->remedy, error);
+	else if (lost > 0)
+		cn_buf_printf(&checkup->remedy,
+		    "%s that expired before they were passed on: %" PRId64, unit, lost);
+	checkup_find(checkup, finding, topic, "%s is %s; %s that wait: %" PRId64, urls,
+	    is_set(link, "up") ? "up" : "down", unit, cn_tree_get_integer(link, "lag"));
+}
+
 void
 checkup_sidecar(struct checkup *checkup)
 {
@@ -98,6 +121,8 @@ checkup_sidecar(struct checkup *checkup)
 		    ctl->address.label);
 	}
 	check_spool(checkup);
+	check_link(checkup, "forward", "rows");
+	check_link(checkup, "collect", "messages");
 }
 
 static bool

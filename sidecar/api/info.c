@@ -109,6 +109,24 @@ add_counters(struct json_object *info, const struct service_counters *counted)
 	    cn_tree_set_integer(counters, "subscribers", counted->subscribers);
 }
 
+static bool
+add_link(struct json_object *info, const char *key, const struct link_facts *facts)
+{
+	if (facts->urls == NULL)
+		return true;
+
+	struct json_object *link = cn_tree_branch(info, key, json_type_object);
+	return cn_tree_set_text(link, "urls", facts->urls) &&
+	    cn_tree_set(link, "up", json_object_new_boolean(facts->is_up)) &&
+	    (facts->is_up || facts->error.message[0] == '\0' ||
+		cn_tree_set_text(link, "error", facts->error.message)) &&
+	    cn_tree_set_integer(link, "lag", facts->lag) &&
+	    cn_tree_set_integer(link, "lost", facts->lost) &&
+	    cn_tree_set_integer(link, "rows", facts->rows) &&
+	    cn_tree_set_integer(link, "duplicates", facts->duplicates) &&
+	    cn_tree_set_integer(link, "bad", facts->bad);
+}
+
 bool
 route_info(struct session *session, const struct request *request, struct query *query,
     struct cn_fault *fault)
@@ -127,6 +145,8 @@ route_info(struct session *session, const struct request *request, struct query 
 	    !add_history(info, store_state(service->store), size) ||
 	    !add_sidecar(info, service) || !add_addresses(info, service->settings) ||
 	    !add_jobs(info, &service->jobs) ||
+	    !add_link(info, "forward", &service->forwarding) ||
+	    !add_link(info, "collect", &service->collecting) ||
 	    !add_counters(info, &service->counters)) {
 		json_object_put(info);
 		return cn_fail_memory(fault);

@@ -99,6 +99,40 @@ put_figures(struct scrape *scrape, int64_t size)
 }
 
 static void
+put_link_family(struct scrape *scrape, const char *family, const char *help,
+    int64_t forward, int64_t collect)
+{
+	const char *format = "crowsnest_%s{link=\"%s\"} %" PRId64 "\n";
+
+	begin_family(scrape, family, help);
+	if (scrape->service->forwarding.urls != NULL)
+		cn_buf_printf(&scrape->out, format, family, "forward", forward);
+	if (scrape->service->collecting.urls != NULL)
+		cn_buf_printf(&scrape->out, format, family, "collect", collect);
+}
+
+static void
+put_links(struct scrape *scrape)
+{
+	const struct link_facts *out = &scrape->service->forwarding;
+	const struct link_facts *in = &scrape->service->collecting;
+
+	if (out->urls == NULL && in->urls == NULL)
+		return;
+	put_link_family(
+	    scrape, "link_up", "1 while the broker answers.", out->is_up, in->is_up);
+	put_link_family(scrape, "link_lag", "Rows to forward, or messages to collect.",
+	    out->lag, in->lag);
+	put_link_family(scrape, "link_lost_total",
+	    "Rows or messages that expired before they were passed on.", out->lost,
+	    in->lost);
+	put_link_family(
+	    scrape, "link_rows_total", "Rows passed on.", out->rows, in->rows);
+	put_link_family(
+	    scrape, "link_bad_messages_total", "Messages skipped.", out->bad, in->bad);
+}
+
+static void
 put_census(struct scrape *scrape)
 {
 	int64_t counts[HEALTHS] = { 0 };
@@ -302,6 +336,7 @@ route_metrics(struct session *session, const struct request *request,
 	scrape->service = service;
 	choose_subjects(scrape);
 	put_figures(scrape, size);
+	put_links(scrape);
 	put_census(scrape);
 	put_jobs(scrape);
 

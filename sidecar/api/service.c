@@ -89,6 +89,10 @@ service_trouble(const struct service *service)
 	if (jobs->turned_away > 0 &&
 	    service->now < jobs->turned_away_at + TURNED_AWAY_MS)
 		return "there is no room to watch more jobs; forget some, or raise --max-jobs";
+	if (service->collecting.urls != NULL && !service->collecting.is_current)
+		return service->collecting.is_up ?
+		    "the collector is behind the stream, so other machines are not being judged" :
+		    "the collector has no link to the broker, so other machines are not being judged";
 	return NULL;
 }
 
@@ -179,7 +183,11 @@ service_judge(struct service *service, int64_t as_of)
 
 	if (!service_commit(service))
 		return;
-	if (!jobs_judge(&service->jobs, &service->ingest, as_of, service->now, &fault))
+
+	bool judged =
+	    jobs_judge(&service->jobs, &service->ingest, as_of, service->now, &fault);
+	if (!judged)
 		service_complain(service, &fault);
-	service_commit(service);
+	if (service_commit(service) && judged)
+		service->judged_as_of = as_of;
 }

@@ -35,6 +35,19 @@ struct service_counters {
 	int64_t subscribers;
 };
 
+/* Of --forward or --collect. The counts are since the start, but for `lost`. */
+struct link_facts {
+	const char *urls; /* NULL if it is not in use */
+	bool is_up;
+	bool is_current;       /* a collector that is up, and not behind */
+	struct cn_fault error; /* the last, if it is not up */
+	int64_t lag; /* rows to forward, or messages to collect; as is `lost` */
+	int64_t lost;
+	int64_t rows;
+	int64_t duplicates;
+	int64_t bad;
+};
+
 struct service {
 	const struct service_settings *settings;
 	struct store *store;
@@ -43,6 +56,9 @@ struct service {
 	size_t jobs_to_save; /* in the pass that is under way */
 	int64_t jobs_saved_at;
 	struct service_counters counters;
+	struct link_facts forwarding;
+	struct link_facts collecting;
+	int64_t judged_as_of;
 	int64_t started;
 	int64_t now; /* set by whoever drives the sessions */
 	int64_t next_complaint;

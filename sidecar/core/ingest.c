@@ -5,8 +5,6 @@
 #include "lib/token.h"
 #include "sidecar/core/ingest.h"
 
-#define ID_PREFIX_DIGITS 8
-
 /* One row's share of the text: the row, and then its once key. */
 struct extent {
 	size_t json;
@@ -50,7 +48,7 @@ make_row(struct ingest *ingest, const struct cn_sighting *sighting,
 	extent.json = ingest->text.len - start;
 
 	/* An empty key, as from an unset variable, must not swallow later sightings. */
-	if (sighting->field[CN_ONCE].len > strlen("\"\""))
+	if (sighting->field[CN_ONCE].len > strlen("\"\"") && stamp->origin == NULL)
 		put_once_key(ingest, sighting, stamp->user);
 	extent.once = ingest->text.len - start - extent.json;
 	cn_buf_add(&ingest->extents, &extent, sizeof(extent));
@@ -102,14 +100,39 @@ add_rows(
 	}
 }
 
+static struct cn_stamp
+next_stamp(struct ingest *ingest, const char *user, int64_t now)
+{
+	memcpy(ingest->id_prefix, store_state(ingest->store)->epoch, INGEST_ID_DIGITS);
+	ingest->id_prefix[INGEST_ID_DIGITS] = '-';
+	return (struct cn_stamp){ store_next_seq(ingest->store), now, ingest->id_prefix,
+		user };
+}
+
+bool
+ingest_collected(struct ingest *ingest, const struct cn_sighting *sighting,
+    const char *origin, const char *user, int64_t now, struct cn_fault *fault)
+{
+	struct cn_stamp stamp = next_stamp(ingest, user, now);
+	struct ingest_count count = { 0 };
+
+	stamp.origin = origin;
+	make_row(ingest, sighting, &stamp);
+
+	bool made = !ingest->text.failed && !ingest->extents.failed;
+	if (made)
+		add_rows(ingest, &stamp, &count);
+	cn_buf_reset(&ingest->text);
+	cn_buf_reset(&ingest->extents);
+	return made || cn_fail_memory(fault);
+}
+
 bool
 ingest_body(struct ingest *ingest, struct cn_span body, const char *user, int64_t now,
     struct ingest_count *count, struct cn_fault *fault)
 {
-	char id_prefix[ID_PREFIX_DIGITS + 2] = { [ID_PREFIX_DIGITS] = '-' };
-	struct cn_stamp stamp = { store_next_seq(ingest->store), now, id_prefix, user };
+	struct cn_stamp stamp = next_stamp(ingest, user, now);
 
-	memcpy(id_prefix, store_state(ingest->store)->epoch, ID_PREFIX_DIGITS);
 	*count = (struct ingest_count){ 0 };
 
 	bool accepted = make_rows(ingest, body, stamp, fault);

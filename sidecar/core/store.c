@@ -21,7 +21,7 @@ static const char *const statement_texts[SQL_STATEMENTS] = {
 	[SQL_PIN] = "SELECT 1 FROM state",
 	[SQL_FIND_ONCE] = "SELECT 1 FROM sightings WHERE seq > ? AND once = ?",
 	[SQL_SAVE_STATE] = "UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
-			   "counted = ?, total = ?, followed = ?",
+			   "counted = ?, total = ?, followed = ?, gone = ?",
 	[SQL_WALK_UP] = WALK " ORDER BY seq",
 	[SQL_WALK_DOWN] = WALK " ORDER BY seq DESC",
 	[SQL_COUNT_ABOVE] =
@@ -30,6 +30,9 @@ static const char *const statement_texts[SQL_STATEMENTS] = {
 	[SQL_PUT_JOB] = "REPLACE INTO jobs VALUES (?, ?)",
 	[SQL_DROP_JOB] = "DELETE FROM jobs WHERE id = ?",
 	[SQL_READ_JOBS] = "SELECT id, json FROM jobs ORDER BY id",
+	[SQL_PUT_MARK] = "REPLACE INTO marks (a, b, c, name) VALUES (?, ?, ?, ?)",
+	[SQL_GET_MARK] = "SELECT a, b, c FROM marks WHERE name = ?",
+	[SQL_READ_MARKS] = "SELECT a, b, c, name FROM marks WHERE name GLOB ?",
 };
 
 /* Counting every row would make a large store slow to start, hence `counted`. */
@@ -37,7 +40,7 @@ static const char load_state_text[] =
     "SELECT epoch, reserved, cleared, removed,"
     " total + (SELECT count(*) FROM sightings WHERE seq > counted),"
     " max(removed, ifnull((SELECT max(seq) FROM sightings), 0)),"
-    " (SELECT latest FROM sightings ORDER BY seq DESC LIMIT 1), followed FROM state";
+    " (SELECT latest FROM sightings ORDER BY seq DESC LIMIT 1), followed, gone FROM state";
 
 bool
 store_blame(struct store *store)
@@ -126,6 +129,7 @@ load_state(struct store *store, struct cn_fault *fault)
 		state->newest = sqlite3_column_int64(query, 5);
 		state->latest = sqlite3_column_int64(query, 6);
 		state->followed = sqlite3_column_int64(query, 7);
+		state->gone = sqlite3_column_int64(query, 8);
 	}
 	if (sqlite3_finalize(query) != SQLITE_OK)
 		return store_fail(store, fault);
@@ -287,7 +291,7 @@ store_save_draft(struct store *store)
 {
 	const struct store_state *draft = &store->draft;
 	const int64_t values[] = { draft->reserved, draft->cleared, draft->removed,
-		draft->newest, draft->rows, draft->followed };
+		draft->newest, draft->rows, draft->followed, draft->gone };
 
 	if (!store->spoiled)
 		store_run(store,

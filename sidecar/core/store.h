@@ -30,6 +30,7 @@ struct store_state {
 	int64_t followed; /* the saved jobs reflect all up to here; retention waits */
 	int64_t latest;	  /* the greatest `received` so far */
 	int64_t rows;
+	int64_t gone; /* rows that have left history, ever */
 };
 
 struct store_row {
@@ -89,6 +90,18 @@ void store_set_followed(struct store *store, int64_t seq);
 /* Visits every saved job, with its id as the seq. A visitor's false ends the walk. */
 bool store_read_jobs(
     struct store *store, store_visitor *visit, void *context, struct cn_fault *fault);
+
+/* Marks. Putting one joins the open batch, which reading sees. One not there is zeroes.
+ */
+#define STORE_MARK_VALUES 3
+typedef void store_mark_visitor(void *context, const char *name, const int64_t *values);
+
+void store_put_mark(
+    struct store *store, const char *name, const int64_t values[STORE_MARK_VALUES]);
+bool store_get_mark(struct store *store, const char *name,
+    int64_t values[STORE_MARK_VALUES], struct cn_fault *fault);
+bool store_read_marks(struct store *store, const char *pattern,
+    store_mark_visitor *visit, void *context, struct cn_fault *fault);
 
 /* Empties history once the open batch commits. */
 void store_purge(struct store *store);

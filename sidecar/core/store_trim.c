@@ -63,6 +63,7 @@ store_purge(struct store *store)
 	store_make_room(store);
 	store_begin(store);
 	store->draft.removed = store->state.newest;
+	store->draft.gone += store->draft.rows;
 	store->draft.rows = 0;
 	store_save_draft(store);
 	store->scrubbing = store->sweep_unfinished = true;
@@ -116,6 +117,7 @@ choose_rows(struct store *store, struct sweep *sweep, struct store_state *after,
 				break;
 			after->removed = seq;
 			after->rows--;
+			after->gone++;
 		}
 		sweep->through = seq;
 		sweep->excess -= bytes;

@@ -86,6 +86,7 @@ stop_when_quiet(struct hub *hub)
 		return;
 	hub->stopping = true;
 	drain_stop(&hub->drain);
+	forwarder_stop(&hub->forwarder);
 	alerts_stop(&hub->alerts, now + STOP_DEADLINE_MS);
 	while (!LIST_EMPTY(&hub->listeners))
 		listener_close(LIST_FIRST(&hub->listeners));
@@ -101,6 +102,7 @@ keep_watch(struct hub *hub)
 	    hub->judge_as_of != 0)
 		service_judge(hub->service, hub->judge_as_of);
 	alerts_run(&hub->alerts);
+	collector_run(&hub->collector);
 }
 
 static void
@@ -123,7 +125,9 @@ on_turn_end(uv_check_t *check)
 	/* Serving may have committed more. */
 	wake_subscribers(hub);
 	hub->turn++;
-	if (TAILQ_EMPTY(&hub->ready) && !service_sweep_due(service) &&
+
+	bool is_packing = !hub->stopping && forwarder_run(&hub->forwarder);
+	if (!is_packing && TAILQ_EMPTY(&hub->ready) && !service_sweep_due(service) &&
 	    !drain_is_busy(&hub->drain))
 		uv_idle_stop(&hub->hurry);
 	else
@@ -132,7 +136,8 @@ on_turn_end(uv_check_t *check)
 		listener_admit(listener);
 	if (hub->last_orders != 0 && !hub->stopping)
 		stop_when_quiet(hub);
-	if (hub->stopping && hub->count == 0 && hub->alerts.running == 0)
+	if (hub->stopping && hub->count == 0 && hub->alerts.running == 0 &&
+	    !hub->forwarder.link.is_busy && !hub->collector.link.is_busy)
 		close_own_handles(hub);
 }
 
@@ -153,6 +158,8 @@ on_tick(uv_timer_t *timer)
 	hub->service->now = cn_now();
 	service_tick(hub->service);
 	alerts_tick(&hub->alerts);
+	forwarder_tick(&hub->forwarder);
+	collector_tick(&hub->collector);
 	if (!hub->stopping && !drain_is_busy(&hub->drain)) {
 		/* After a pause, reports may be waiting in the sockets as well. */
 		bool punctual = hub->ticks == 1 ||

@@ -9,6 +9,7 @@
 
 #include "sidecar/io/alerts.h"
 #include "sidecar/io/drain.h"
+#include "sidecar/io/fleet.h"
 
 TAILQ_HEAD(connection_list, connection);
 
@@ -23,6 +24,8 @@ struct hub {
 	struct drain drain;
 	int64_t judge_as_of; /* once the drain is through; 0 for not this time */
 	struct alerts alerts;
+	struct forwarder forwarder;
+	struct collector collector;
 	uint64_t turn;
 	uint64_t input_turn; /* in which a client last came or sent */
 

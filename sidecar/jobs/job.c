@@ -37,6 +37,7 @@ job_free(struct job *job)
 	free(job->expectation);
 	free(job->problem);
 	free(job->state);
+	free(job->origin);
 	free(job);
 }
 
@@ -88,6 +89,16 @@ job_declare(struct job *job, struct cn_span declared)
 		return true;
 	job->problem = strdup(fault.message);
 	return job->problem != NULL;
+}
+
+bool
+job_set_origin(struct job *job, struct cn_span origin)
+{
+	if (job->origin != NULL ? cn_span_is(origin, job->origin) : origin.len == 0)
+		return true;
+	free(job->origin);
+	job->origin = origin.len > 0 ? strndup(origin.at, origin.len) : NULL;
+	return job->origin != NULL || origin.len == 0;
 }
 
 bool

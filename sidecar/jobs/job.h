@@ -13,6 +13,9 @@
 #define JOB_RECENT 20
 #define JOB_MAX_ALERTS 4
 
+/* In place of the mark of a process that its own machine watches. */
+#define JOB_PROCESS_ELSEWHERE "null"
+
 /* The first three are the statuses. Saved jobs hold these numbers. */
 enum health {
 	HEALTH_OK = CN_STATUS_OK,
@@ -63,8 +66,9 @@ struct job_alert {
 };
 
 struct job {
-	int64_t id;  /* the seq of its first sighting */
-	int64_t seq; /* of its latest */
+	int64_t id;   /* the seq of its first sighting */
+	int64_t seq;  /* of its latest */
+	char *origin; /* the machine that it was last collected from, or NULL */
 
 	char *declared; /* its "expect." attrs as an object; NULL without any */
 	int64_t declared_at;
@@ -125,6 +129,7 @@ struct job_news {
 	struct cn_span parent;
 	struct cn_span run;
 	struct cn_span process;
+	struct cn_span origin; /* the name of a machine, or empty */
 };
 
 /* job.c */
@@ -140,6 +145,7 @@ const struct cn_expectation *job_expectation(const struct job *job);
 
 /* Each of these is false if memory ran out, and leaves the job usable. */
 bool job_declare(struct job *job, struct cn_span declared);
+bool job_set_origin(struct job *job, struct cn_span origin);
 bool job_set_state(struct job *job, struct cn_span text, int64_t seq);
 
 /* Opens a run from the news' seq, start, id, run and process; NULL without memory. */
@@ -147,6 +153,9 @@ struct job_run *job_add_run(struct job *job, const struct job_news *news);
 void job_remove_run(struct job *job, struct job_run *run);
 
 /* job_news.c */
+
+/* Can the token be part of a job's key? */
+bool job_is_label(struct cn_span token);
 
 /* `host` is the sidecar's. False if the row is no sighting, or `scratch` failed. */
 bool job_news_read(struct job_news *news, const struct store_row *row, const char *host,

@@ -312,6 +312,10 @@ job_apply(struct job *job, const struct job_news *news, bool may_grow)
 
 	job->seq = news->seq;
 	job_rewind(job, news->received);
+
+	/* A verdict on another machine's job may be our own. */
+	if (news->health < HEALTH_MISSED && !job_set_origin(job, news->origin))
+		return false;
 	switch (news->health) {
 	case HEALTH_MISSED:
 		apply_miss(job, news);

@@ -26,8 +26,8 @@ struct attrs {
 	struct cn_span process;
 };
 
-static bool
-is_label(struct cn_span token)
+bool
+job_is_label(struct cn_span token)
 {
 	enum cn_type type = cn_token_type(token);
 
@@ -38,7 +38,7 @@ is_label(struct cn_span token)
 static void
 put_label(struct cn_buf *out, struct cn_span token)
 {
-	if (is_label(token))
+	if (job_is_label(token))
 		cn_token_canonical(out, token);
 }
 
@@ -171,5 +171,12 @@ job_news_read(struct job_news *news, const struct store_row *row, const char *ho
 	if (cn_token_type(attrs.process) == CN_STRING &&
 	    attrs.process.len <= MAX_PROCESS)
 		news->process = attrs.process;
+
+	/* The collector wrote this, with no escapes. */
+	struct cn_span origin = field[CN_ORIGIN];
+	if (cn_span_take(&origin, "{\"host\":\""))
+		news->origin = cn_span_split(&origin, '"');
+	if (news->origin.len > 0 && news->process.len > 0)
+		news->process = cn_span_of(JOB_PROCESS_ELSEWHERE);
 	return true;
 }

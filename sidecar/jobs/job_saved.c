@@ -80,6 +80,7 @@ job_save(const struct job *job, struct cn_buf *out)
 		      json_object_new_string_len(job->key, (int)job->key_len)) &&
 	    cn_tree_set_text(tree, "declared", job->declared) &&
 	    cn_tree_set_text(tree, "state", job->state) &&
+	    cn_tree_set_text(tree, "origin", job->origin) &&
 	    cn_tree_set_integer(tree, "alarmed", job->alarmed) && save_lists(job, tree);
 
 	for (size_t i = 0; ok && i < CN_COUNT(integers); i++) {
@@ -168,6 +169,7 @@ load(struct job *job, struct json_object *tree)
 	const char *declared = cn_tree_get_text(tree, "declared");
 
 	if ((declared != NULL && !job_declare(job, cn_span_of(declared))) ||
+	    !job_set_origin(job, cn_span_of(cn_tree_get_text(tree, "origin"))) ||
 	    !job_set_state(job, cn_span_of(cn_tree_get_text(tree, "state")), 0))
 		return false;
 	for (size_t i = 0; i < CN_COUNT(integers); i++) {

@@ -18,10 +18,19 @@ struct jobs_settings {
 	enum cn_process_state (*find_process)(struct cn_span mark);
 };
 
+/* What is known of another machine: its jobs may be judged up to a time, if not 0. */
+struct remote_view {
+	int64_t as_of;
+	bool is_dark;
+};
+
 struct jobs {
 	struct store *store;
 	struct jobs_settings settings;
 	const char *host;
+	struct remote_view (*view_machine)(
+	    void *context, const char *host); /* of a collector */
+	void *view_context;
 	bool is_loaded; /* false only after an undo that failed too */
 	int64_t cursor; /* every row up to this seq has been taken in */
 

@@ -27,6 +27,7 @@ struct court {
 	int64_t now;
 	size_t verdicts;
 	struct cn_fault *fault;
+	struct remote_view view; /* for the job in hand; of our own, as of `as_of` */
 };
 
 /* An empty token adds nothing. */
@@ -90,8 +91,12 @@ record(struct court *court, const struct job *job, struct verdict verdict)
 }
 
 static enum cn_process_state
-find_wrapper(struct jobs *jobs, const struct job_run *run)
+find_wrapper(const struct court *court, const struct job_run *run)
 {
+	struct jobs *jobs = court->jobs;
+
+	if (strcmp(run->process, JOB_PROCESS_ELSEWHERE) == 0)
+		return court->view.is_dark ? CN_PROCESS_UNSEEN : CN_PROCESS_ALIVE;
 	if (run->process[0] == '\0')
 		return CN_PROCESS_UNSEEN;
 	cn_buf_reset(&jobs->scratch);
@@ -102,9 +107,9 @@ find_wrapper(struct jobs *jobs, const struct job_run *run)
 static bool
 judge_run(struct court *court, const struct job *job, struct job_run *run)
 {
-	enum cn_process_state wrapper = find_wrapper(court->jobs, run);
+	enum cn_process_state wrapper = find_wrapper(court, run);
 	int64_t max = job_expectation(job)->max;
-	int64_t age = court->as_of - run->start;
+	int64_t age = court->view.as_of - run->start;
 
 	if (wrapper == CN_PROCESS_ALIVE)
 		run->alive_at = CN_NEVER;
@@ -117,7 +122,7 @@ judge_run(struct court *court, const struct job *job, struct job_run *run)
 	}
 
 	/* A death that no one saw is dated early, lest it hide the runs since. */
-	if (wrapper == CN_PROCESS_GONE && run->alive_at < court->as_of)
+	if (wrapper == CN_PROCESS_GONE && run->alive_at < court->view.as_of)
 		age = run->alive_at - run->start;
 	if (wrapper == CN_PROCESS_GONE ||
 	    (wrapper == CN_PROCESS_UNSEEN && age > LONGEST_UNWATCHED_MS && age > max))
@@ -129,6 +134,19 @@ judge_run(struct court *court, const struct job *job, struct job_run *run)
 	return true;
 }
 
+/* Asking after a machine costs a query, so that waits until something hangs on it. */
+static struct remote_view
+view_for(const struct court *court, struct job *job)
+{
+	const struct jobs *jobs = court->jobs;
+
+	if (job->origin == NULL || jobs->view_machine == NULL ||
+	    (job->run_count == 0 &&
+		job_due(job) >= court->as_of - job_expectation(job)->grace))
+		return (struct remote_view){ court->as_of, true };
+	return jobs->view_machine(jobs->view_context, job->origin);
+}
+
 static bool
 judge_job(struct court *court, struct job *job)
 {
@@ -136,7 +154,8 @@ judge_job(struct court *court, struct job *job)
 	bool changed = job_rewind(job, court->now);
 	struct job_run *run;
 
-	if (job_count_misses(job, court->as_of))
+	court->view = view_for(court, job);
+	if (job_count_misses(job, court->view.as_of))
 		changed = true;
 	if (job->muted_until != 0 && job->muted_until <= court->now) {
 		job_mute(job, 0);
@@ -151,7 +170,7 @@ judge_job(struct court *court, struct job *job)
 			return false;
 	}
 	if (job->missed_at != 0 ||
-	    job_due(job) >= court->as_of - job_expectation(job)->grace)
+	    job_due(job) >= court->view.as_of - job_expectation(job)->grace)
 		return true;
 	return record(court, job, (struct verdict){ HEALTH_MISSED, job->due, 0, NULL });
 }
@@ -160,7 +179,7 @@ bool
 jobs_judge(struct jobs *jobs, struct ingest *ingest, int64_t as_of, int64_t now,
     struct cn_fault *fault)
 {
-	struct court court = { jobs, ingest, as_of, now, 0, fault };
+	struct court court = { jobs, ingest, as_of, now, 0, fault, { 0 } };
 	struct job *job;
 
 	TAILQ_FOREACH(job, &jobs->all, by_id) {

@@ -1,5 +1,6 @@
 """run.py [PART...]: the tables of docs/performance.md."""
 
+import contextlib
 import json
 import shlex
 import socket
@@ -9,7 +10,8 @@ import threading
 import time
 
 import peers
-from harness import CNCTL, need, sighting, wait_for
+from harness import BUILD, CNCTL, need, sighting, wait_for
+from nats import Cluster
 from peers import alternate, heading, load_sidecar, row
 
 SHAPES = [(1, 1), (50, 1), (1, 256), (50, 64)]
@@ -154,6 +156,46 @@ def scale():
         row("Shrinking the file afterwards", *waits_during(large, lambda: time.sleep(0.1)))
 
 
+def end_to_end(broker):
+    with peers.sidecar("--collect", broker.urls) as hub:
+        with peers.sidecar("--forward", broker.urls, "--hostname=a") as machine:
+            # The hub first skips what libnats alone has left there.
+            machine.post(sighting())
+            wait_for(lambda: hub.get("/info")["collect"]["rows"])
+            began = time.perf_counter()
+            count = load_sidecar(machine, 50, 64)["count"]
+            wait_for(lambda: hub.get("/info")["collect"]["rows"] == count + 1)
+            return count / (time.perf_counter() - began)
+
+
+def libnats_alone(broker, rows):
+    argv = [BUILD / "tests/bench/publish", broker.urls, str(rows), str(peers.ROUND_MS)]
+    return float(subprocess.check_output(argv))
+
+
+def fleet():
+    def on_empty_stream(measure, *arguments):
+        assert broker.api("STREAM.PURGE.CROWSNEST")["success"]
+        return measure(broker, *arguments)
+
+    heading("A fleet", "Work", "Rows a second", "Compared with", "Ratio")
+    for size, label in (1, "One server"), (3, "Three servers"):
+        with peers.scratch() as folder, contextlib.closing(Cluster(folder, size)) as broker:
+            with peers.sidecar("--forward", broker.start().urls, "--hostname=a") as first:
+                wait_for(lambda: first.get("/info")["forward"]["up"])
+            ours, singly, packed = alternate(
+                lambda: on_empty_stream(end_to_end),
+                lambda: on_empty_stream(libnats_alone, 1),
+                lambda: on_empty_stream(libnats_alone, 800),
+            )
+        compare_rates(f"{label}: end to end, and libnats alone with a row a message", ours, singly)
+        compare_rates(f"{label}: the same, and libnats alone with 800", ours, packed)
+    compare_rates("Ingest at 50×64 with the broker down, and with no `--forward`", *alternate(
+        lambda: our_rate(50, 64, flags=["--forward", broker.urls, "--hostname=a"]),
+        lambda: our_rate(50, 64),
+    ))
+
+
 def memory():
     heading("Resident memory", "Of", "MB")
     with peers.sidecar() as sidecar:
@@ -168,6 +210,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (normal, full, http, subscribers, shell, scale, memory)}
+    every_part = (normal, full, http, subscribers, shell, scale, fleet, memory)
+    parts = {part.__name__: part for part in every_part}
     for name in sys.argv[1:] or parts:
         parts[name]()

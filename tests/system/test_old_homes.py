@@ -14,9 +14,14 @@ import tempfile
 import pytest
 
 from harness import CNCTL, SOURCE, Sidecar, sighting, wait_for
+from nats import free_ports
 
 HOMES = SOURCE / "tests/cases/homes"
 FOR_EVER = ["--keep", "100000d", "--on-change"]
+
+
+def forwarding_nowhere():
+    return ["--forward", f"127.0.0.1:{free_ports(1)[0]}"]
 
 
 def snapshot(sidecar):
@@ -55,7 +60,7 @@ def write_home(sidecar, folder):
     def report(name, fields=None, **attrs):
         assert sidecar.post(sighting(name, **fields or {}, attrs={"host": "old", **attrs})).json["ok"]
 
-    sidecar.start(*FOR_EVER, "false")
+    sidecar.start(*FOR_EVER, "false", *forwarding_nowhere())
     report("cleared")
     sidecar.cnctl("clear")
     report("keyed", {"once": "k", "state": "caf\u00e9", "other": [1.0, 12345678901234567890123]})

@@ -1,0 +1,190 @@
+/*
+ * Reading the stream. A broker gives what was not acknowledged again only later, behind
+ * newer messages. So wherever order is in doubt, the consumer is made anew at our
+ * place.
+ */
+#include "config.h"
+
+#include "lib/contract.h"
+#include "lib/duration.h"
+#include "sidecar/fleet/broker_private.h"
+
+#define FETCH_BYTES ((int64_t)(2 * CN_MIB))
+#define FETCH_WAIT_MS 500
+
+/* The consumer of a collector that has gone for good must not stay for good. */
+#define ABANDONED_MS (7 * (int64_t)CN_DAY)
+
+/* In a stream that was made anew, begin again: rows that we have are known as repeats.
+ */
+static bool
+find_place(struct broker *broker, struct broker_place place, struct broker_batch *batch,
+    struct cn_fault *fault)
+{
+	jsStreamInfo *info = NULL;
+
+	if (!broker_find_stream(broker, fault))
+		return false;
+
+	natsStatus status =
+	    nats.js_GetStreamInfo(&info, broker->js, broker->stream, NULL, NULL);
+	if (status != NATS_OK)
+		return broker_fail(broker, status, "ask after the stream", fault);
+
+	int64_t before_first =
+	    info->State.FirstSeq > 0 ? (int64_t)info->State.FirstSeq - 1 : 0;
+	if (place.created != info->Created || place.seq > (int64_t)info->State.LastSeq)
+		place = (struct broker_place){ before_first, info->Created };
+	if (place.seq < before_first) {
+		batch->lost = before_first - place.seq;
+		place.seq = before_first;
+	}
+	broker->reached = place;
+	nats.jsStreamInfo_Destroy(info);
+	return true;
+}
+
+static bool
+subscribe(struct broker *broker, const char *consumer, struct cn_fault *fault)
+{
+	jsConsumerConfig config;
+	jsSubOptions binding;
+
+	nats.jsConsumerConfig_Init(&config);
+	config.Durable = consumer;
+	config.FilterSubject = SUBJECT_PREFIX ">";
+	config.DeliverPolicy = js_DeliverByStartSequence;
+	config.OptStartSeq = (uint64_t)broker->reached.seq + 1;
+	config.AckPolicy = js_AckAll;
+	config.InactiveThreshold = NANOSECONDS(ABANDONED_MS);
+	nats.jsSubOptions_Init(&binding);
+	binding.Stream = broker->stream;
+	binding.Consumer = consumer;
+	broker->delivered = 0;
+
+	natsStatus status =
+	    nats.js_DeleteConsumer(broker->js, broker->stream, consumer, NULL, NULL);
+	if (status == NATS_OK || status == NATS_NOT_FOUND)
+		status = nats.js_AddConsumer(
+		    NULL, broker->js, broker->stream, &config, NULL, NULL);
+	if (status == NATS_OK)
+		status = nats.js_PullSubscribe(&broker->subscription, broker->js,
+		    config.FilterSubject, consumer, NULL, &binding, NULL);
+	return status == NATS_OK ||
+	    broker_fail(broker, status, "make a consumer", fault);
+}
+
+static const char *
+header_of(natsMsg *message, const char *name)
+{
+	const char *value = NULL;
+
+	return nats.natsMsgHeader_Get(message, name, &value) == NATS_OK ? value : NULL;
+}
+
+static struct parcel
+parcel_of(natsMsg *message)
+{
+	struct cn_span host = cn_span_of(nats.natsMsg_GetSubject(message));
+	struct parcel parcel = {
+		.host = cn_span_take(&host, SUBJECT_PREFIX) ? host.at : NULL,
+		.epoch = header_of(message, HEADER_EPOCH),
+		.zone = header_of(message, HEADER_ZONE),
+		.rows = { nats.natsMsg_GetData(message),
+		    (size_t)nats.natsMsg_GetDataLength(message) },
+	};
+
+	cn_span_integer(cn_span_of(header_of(message, HEADER_HEARTBEAT)), 1,
+	    CN_MAX_INTEGER, &parcel.heartbeat);
+	cn_span_integer(cn_span_of(header_of(message, HEADER_JUDGED)), 1,
+	    CN_MAX_INTEGER, &parcel.judged);
+	return parcel;
+}
+
+/* False if a delivery was skipped or repeated. */
+static bool
+take_message(struct broker *broker, natsMsg *message, struct broker_batch *batch)
+{
+	jsMsgMetaData *about = NULL;
+	bool is_next = nats.natsMsg_GetMetaData(&about, message) == NATS_OK &&
+	    about->NumDelivered == 1 &&
+	    about->Sequence.Consumer == broker->delivered + 1 &&
+	    (int64_t)about->Sequence.Stream > broker->reached.seq;
+
+	if (is_next) {
+		broker->delivered++;
+		broker->reached.seq = (int64_t)about->Sequence.Stream;
+		batch->pending = (int64_t)about->NumPending;
+		batch->seqs[batch->count] = broker->reached.seq;
+		batch->parcels[batch->count++] = parcel_of(message);
+	}
+	nats.jsMsgMetaData_Destroy(about);
+	return is_next;
+}
+
+/* Silence may mean that there is nothing, or that there is no one. */
+static natsStatus
+confirm_silence(struct broker *broker, const char *consumer, struct broker_batch *batch,
+    bool *in_order)
+{
+	jsConsumerInfo *info = NULL;
+	natsStatus status = nats.js_GetConsumerInfo(
+	    &info, broker->js, broker->stream, consumer, NULL, NULL);
+
+	if (status == NATS_OK) {
+		*in_order = info->Delivered.Consumer == broker->delivered;
+		batch->pending = (int64_t)info->NumPending;
+	}
+	nats.jsConsumerInfo_Destroy(info);
+	return status;
+}
+
+static void
+unsubscribe(struct broker *broker)
+{
+	nats.natsSubscription_Destroy(broker->subscription);
+	broker->subscription = NULL;
+}
+
+bool
+broker_fetch(struct broker *broker, const char *consumer, struct broker_place place,
+    struct broker_batch *batch, struct cn_fault *fault)
+{
+	/* With both, it waits for the first message, but not for more. */
+	jsFetchRequest request = { NANOSECONDS(FETCH_WAIT_MS), BROKER_BATCH,
+		FETCH_BYTES, true };
+	natsMsgList *messages = &broker->messages;
+	bool in_order = true;
+
+	/* Our place is in our own database, so an acknowledgement that is lost costs
+	 * nothing. */
+	if (place.seq != broker->reached.seq ||
+	    place.created != broker->reached.created)
+		unsubscribe(broker);
+	if (broker->subscription != NULL && messages->Count > 0)
+		(void)nats.natsMsg_Ack(messages->Msgs[messages->Count - 1], NULL);
+	nats.natsMsgList_Destroy(messages);
+	*messages = (natsMsgList){ 0 };
+	batch->count = 0;
+	batch->lost = 0;
+	if (!broker_connect(broker, fault) ||
+	    (broker->subscription == NULL &&
+		(!find_place(broker, place, batch, fault) ||
+		    !subscribe(broker, consumer, fault))))
+		return false;
+
+	batch->before = broker->reached;
+	natsStatus status = nats.natsSubscription_FetchRequest(
+	    messages, broker->subscription, &request);
+	if (status == NATS_TIMEOUT || status == NATS_NOT_FOUND)
+		status = confirm_silence(broker, consumer, batch, &in_order);
+	if (status != NATS_OK)
+		return broker_fail(broker, status, "fetch", fault);
+	for (int i = 0; in_order && i < messages->Count; i++)
+		in_order = take_message(broker, messages->Msgs[i], batch);
+	if (!in_order) {
+		unsubscribe(broker);
+		batch->pending++;
+	}
+	return true;
+}

@@ -1,0 +1,90 @@
+/* What the files of the broker share. */
+#ifndef SIDECAR_BROKER_PRIVATE_H
+#define SIDECAR_BROKER_PRIVATE_H
+
+#include <nats/nats.h>
+
+#include "sidecar/fleet/broker.h"
+
+#define SUBJECT_PREFIX "crowsnest.rows."
+#define HEADER_EPOCH "Crowsnest-Epoch"
+#define HEADER_ZONE "Crowsnest-Zone"
+#define HEADER_HEARTBEAT "Crowsnest-Heartbeat"
+#define HEADER_JUDGED "Crowsnest-Judged"
+
+#define BROKER_PATIENCE_MS 2000
+#define NANOSECONDS(ms) ((int64_t)(ms)*1000000)
+
+/* Linked, libnats and its OpenSSL would add 2 MB to every sidecar, so it is loaded on
+ * demand. */
+#define NATS_CALLS(X)                                                                        \
+	X(jsConsumerConfig_Init)                                                             \
+	X(jsConsumerInfo_Destroy)                                                            \
+	X(jsCtx_Destroy)                                                                     \
+	X(jsMsgMetaData_Destroy) X(jsOptions_Init) X(jsStreamConfig_Init) X(                 \
+	    jsStreamInfo_Destroy) X(jsSubOptions_Init) X(js_AddConsumer) X(js_AddStream)     \
+	    X(js_DeleteConsumer) X(js_GetConsumerInfo) X(js_GetStreamInfo) X(                \
+		js_PublishMsg) X(js_PullSubscribe) X(natsConnection_Connect)                 \
+		X(natsConnection_Destroy) X(natsConnection_GetLastError) X(                  \
+		    natsConnection_JetStream) X(natsConnection_RequestString)                \
+		    X(natsMsgHeader_Get) X(natsMsgHeader_Set) X(natsMsgList_Destroy) X(      \
+			natsMsg_Ack) X(natsMsg_Create) X(natsMsg_Destroy)                    \
+			X(natsMsg_GetData) X(natsMsg_GetDataLength) X(                       \
+			    natsMsg_GetMetaData) X(natsMsg_GetSubject)                       \
+			    X(natsOptions_Create) X(natsOptions_Destroy) X(                  \
+				natsOptions_LoadCATrustedCertificates)                       \
+				X(natsOptions_LoadCertificatesChain) X(                      \
+				    natsOptions_SetAllowReconnect)                           \
+				    X(natsOptions_SetErrorHandler) X(                        \
+					natsOptions_SetName) X(natsOptions_SetSecure)        \
+					X(natsOptions_SetSendAsap) X(                        \
+					    natsOptions_SetServers)                          \
+					    X(natsOptions_SetTimeout) X(                     \
+						natsOptions_SetToken)                        \
+						X(natsOptions_SetUserCredentialsFromFiles)   \
+						    X(natsOptions_SetUserInfo) X(            \
+							natsOptions_SetWriteDeadline)        \
+							X(natsStatus_GetText) X(             \
+							    natsSubscription_Destroy)        \
+							    X(natsSubscription_FetchRequest) \
+								X(nats_GetLastError)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member. */
+#define NATS_MEMBER(name) __typeof__(name) *name;
+extern struct nats_calls {
+	NATS_CALLS(NATS_MEMBER)
+} nats;
+
+struct broker {
+	natsOptions *options;
+	natsConnection *connection; /* NULL, like all below, while there is none */
+	jsCtx *js;
+
+	natsSubscription *subscription;
+	char stream[256];
+	struct broker_place reached;
+	uint64_t delivered; /* by this consumer */
+	natsMsgList messages;
+};
+
+/* broker_options.c */
+
+/* Fills in `nats`, and makes the options. The caller destroys those either way. */
+bool broker_configure(natsOptions **options, const char *urls,
+    const struct broker_secrets *secrets, struct cn_fault *fault);
+
+/* Makes the fault from libnats's last error. Always false. */
+bool broker_blame(natsStatus status, const char *doing, struct cn_fault *fault);
+
+/* broker.c */
+
+bool broker_connect(struct broker *broker, struct cn_fault *fault);
+
+/* The same as broker_blame; and it disconnects, so that the next call starts afresh. */
+bool broker_fail(struct broker *broker, natsStatus status, const char *doing,
+    struct cn_fault *fault);
+
+/* Names the stream that takes our subjects, creating one if none does. */
+bool broker_find_stream(struct broker *broker, struct cn_fault *fault);
+
+#endif

@@ -1,0 +1,180 @@
+#include "config.h"
+
+#include <stdio.h>
+
+#include "lib/contract.h"
+#include "lib/token.h"
+#include "sidecar/fleet/inbox.h"
+#include "sidecar/fleet/machines.h"
+
+/* What a sidecar adds can take a row past the limit of a sighting. */
+#define MAX_ADDED (4 * CN_KIB)
+
+enum {
+	MARK_SEQ,
+	MARK_RECEIVED
+};
+
+struct arrival {
+	struct cn_sighting sighting;
+	int64_t seq;
+	int64_t received;
+};
+
+static bool
+read_row(struct cn_span line, struct arrival *arrival, struct cn_fault *fault)
+{
+	struct cn_sighting *sighting = &arrival->sighting;
+	struct cn_span *field = sighting->field;
+
+	if (!cn_sighting_of_row(line, sighting) ||
+	    !cn_span_integer(field[CN_SEQ], 1, CN_MAX_INTEGER, &arrival->seq) ||
+	    !cn_span_integer(
+		field[CN_RECEIVED], 0, CN_MAX_INTEGER, &arrival->received) ||
+	    (field[CN_USER].at != NULL &&
+		(field[CN_USER].at[0] != '"' || field[CN_USER].len > CN_MAX_LABEL)))
+		return cn_fail(fault, CN_BAD_JSON, "a line is not a stored row");
+
+	struct cn_sighting as_reported = *sighting;
+	as_reported.size -= as_reported.size > MAX_ADDED ? MAX_ADDED : 0;
+	return cn_sighting_check(&as_reported, fault);
+}
+
+static bool
+read_rows(struct inbox *inbox, const struct parcel *parcel, struct cn_fault *fault)
+{
+	struct cn_span rest = parcel->rows;
+	struct arrival arrival;
+
+	if (!parcel_is_host(parcel->host) || parcel->epoch == NULL ||
+	    strlen(parcel->epoch) != STORE_EPOCH_SIZE - 1 || parcel->heartbeat == 0)
+		return cn_fail(
+		    fault, CN_BAD_REQUEST, "it has no host, epoch or heartbeat");
+	if (rest.len > CN_MAX_REQUEST)
+		return cn_fail(fault, CN_TOO_LARGE, "it is over 4 MiB");
+	cn_buf_cut(&inbox->sightings, 0);
+	while (rest.len > 0) {
+		if (!read_row(cn_span_split(&rest, '\n'), &arrival, fault))
+			return false;
+		cn_buf_add(&inbox->sightings, &arrival, sizeof(arrival));
+	}
+	return !inbox->sightings.failed || cn_fail_memory(fault);
+}
+
+/* Both values are of bytes that need no escape. */
+static void
+add_attr(struct cn_buf *attrs, const char *key, const char *value)
+{
+	cn_buf_cut(attrs, attrs->len - strlen("}"));
+	cn_buf_puts(attrs, attrs->len > strlen("{") ? ",\"" : "\"");
+	cn_buf_puts(attrs, key);
+	cn_buf_puts(attrs, "\":\"");
+	cn_buf_puts(attrs, value);
+	cn_buf_puts(attrs, "\"}");
+}
+
+/* What went without saying on its own machine must be said here. */
+static void
+complete_attrs(struct cn_buf *attrs, struct cn_span given, const struct parcel *parcel)
+{
+	struct cn_scan scan = cn_scan_start(given);
+	struct cn_span key = { 0 };
+	struct cn_span value;
+	bool has_host = false;
+	bool has_cron = false;
+	bool has_zone = false;
+	char zone[CN_ZONE_SIZE];
+	struct cn_fault unknown_here;
+
+	while (cn_scan_member(&scan, CN_MAX_DEPTH, &key, &value)) {
+		if (cn_token_is(key, "host"))
+			has_host = job_is_label(value);
+		else if (cn_token_is(key, CN_EXPECT_PREFIX "cron"))
+			has_cron = cn_token_type(value) != CN_NULL;
+		else if (cn_token_is(key, CN_EXPECT_PREFIX "tz"))
+			has_zone = cn_token_type(value) != CN_NULL;
+	}
+	cn_buf_reset(attrs);
+	if (scan.blanks == 0 && given.at != NULL)
+		cn_buf_put(attrs, given);
+	else
+		cn_token_compact(attrs, given.at != NULL ? given : cn_span_of("{}"));
+	if (!has_host && !attrs->failed)
+		add_attr(attrs, "host", parcel->host);
+	if (has_cron && !has_zone && !attrs->failed && parcel->zone != NULL &&
+	    cn_zone_parse(cn_span_of(parcel->zone), zone, &unknown_here))
+		add_attr(attrs, CN_EXPECT_PREFIX "tz", zone);
+}
+
+static bool
+add_row(struct inbox *inbox, struct arrival *arrival, const struct parcel *parcel,
+    struct cn_fault *fault)
+{
+	struct service *service = inbox->service;
+	struct cn_span *field = arrival->sighting.field;
+	struct cn_buf *texts = &inbox->texts;
+
+	complete_attrs(&inbox->attrs, field[CN_ATTRS], parcel);
+	field[CN_ATTRS] = cn_buf_span(&inbox->attrs);
+	cn_buf_reset(texts);
+	cn_buf_puts(texts, "{\"host\":\"");
+	cn_buf_puts(texts, parcel->host);
+	cn_buf_puts(texts, "\",\"seq\":");
+	cn_buf_put(texts, field[CN_SEQ]);
+	cn_buf_puts(texts, ",\"received\":");
+	cn_buf_put(texts, field[CN_RECEIVED]);
+	cn_buf_add(texts, "}", sizeof("}"));
+
+	size_t user = texts->len;
+	cn_buf_put(texts, field[CN_USER]);
+	if (inbox->attrs.failed || texts->failed)
+		return cn_fail_memory(fault);
+	return ingest_collected(&service->ingest, &arrival->sighting, texts->data,
+	    field[CN_USER].at != NULL ? texts->data + user : NULL, service->now, fault);
+}
+
+bool
+inbox_take(struct inbox *inbox, const struct parcel *parcel, struct cn_fault *fault)
+{
+	struct store *store = inbox->service->store;
+	int64_t mark[STORE_MARK_VALUES];
+	struct arrival arrival;
+	char name[300];
+	bool added = true;
+
+	if (!read_rows(inbox, parcel, fault))
+		return false;
+	if (strcmp(parcel->epoch, store_state(store)->epoch) == 0 &&
+	    strcmp(parcel->host, inbox->service->settings->host) == 0)
+		return true;
+	(void)snprintf(name, sizeof(name), "origin %s %s", parcel->host, parcel->epoch);
+	if (!machines_hear(inbox->service, parcel, fault) ||
+	    !store_get_mark(store, name, mark, fault))
+		return false;
+	for (size_t i = 0; added && i < inbox->sightings.len; i += sizeof(arrival)) {
+		memcpy(&arrival, inbox->sightings.data + i, sizeof(arrival));
+
+		/* A home put back from a backup uses seqs again, but at later times. */
+		if (arrival.seq <= mark[MARK_SEQ] &&
+		    arrival.received <= mark[MARK_RECEIVED]) {
+			inbox->duplicates++;
+			continue;
+		}
+		added = add_row(inbox, &arrival, parcel, fault);
+		inbox->rows += added;
+		mark[MARK_SEQ] = added ? arrival.seq : mark[MARK_SEQ];
+		if (added && arrival.received > mark[MARK_RECEIVED])
+			mark[MARK_RECEIVED] = arrival.received;
+	}
+	if (inbox->sightings.len > 0)
+		store_put_mark(store, name, mark);
+	return added;
+}
+
+void
+inbox_free(struct inbox *inbox)
+{
+	cn_buf_free(&inbox->sightings);
+	cn_buf_free(&inbox->attrs);
+	cn_buf_free(&inbox->texts);
+}

@@ -1,0 +1,27 @@
+/* What a collector does with parcels. All of it joins the store's open batch. */
+#ifndef SIDECAR_INBOX_H
+#define SIDECAR_INBOX_H
+
+#include "sidecar/api/service.h"
+#include "sidecar/fleet/parcel.h"
+
+/* Set the service, and zero the rest. */
+struct inbox {
+	struct service *service;
+	struct cn_buf sightings;
+	struct cn_buf attrs;
+	struct cn_buf texts;
+	int64_t rows; /* these two count up; the caller takes them after each commit */
+	int64_t duplicates;
+};
+
+/*
+ * Adds the rows that are new. Parcels must come in the stream's order. Fails with
+ * CN_UNAVAILABLE if it should be given again, and otherwise because it is bad.
+ */
+bool inbox_take(
+    struct inbox *inbox, const struct parcel *parcel, struct cn_fault *fault);
+
+void inbox_free(struct inbox *inbox);
+
+#endif

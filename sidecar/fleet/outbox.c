@@ -1,0 +1,177 @@
+#include "config.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "lib/contract.h"
+#include "lib/duration.h"
+#include "sidecar/core/log.h"
+#include "sidecar/fleet/outbox.h"
+
+#define MARK "forwarded"
+
+/* With the largest row on top, this is well within a broker's usual 1 MB. */
+#define PARCEL_BYTES (256 * CN_KIB)
+
+static void
+take_stock(struct outbox *outbox)
+{
+	const struct store_state *state = store_state(outbox->service->store);
+	struct link_facts *facts = &outbox->service->forwarding;
+	struct outbox_place *packed = &outbox->packed;
+
+	if (state->removed > packed->seq)
+		*packed = (struct outbox_place){ state->removed, state->gone,
+			packed->lost + state->gone - packed->rows };
+	if (!outbox->is_packed)
+		outbox->sent = *packed;
+	facts->lost = packed->lost;
+	facts->lag = state->gone + state->rows - packed->rows +
+	    (outbox->is_packed ? (int64_t)outbox->row_count : 0);
+}
+
+bool
+outbox_open(struct outbox *outbox, struct service *service, int64_t heartbeat,
+    struct cn_fault *fault)
+{
+	const struct store_state *state = store_state(service->store);
+	int64_t mark[STORE_MARK_VALUES];
+
+	*outbox = (struct outbox){
+		.service = service, .saved_seq = -1, .enough = PARCEL_BYTES
+	};
+	outbox->parcel = (struct parcel){ service->settings->host, state->epoch,
+		cn_zone_local(outbox->zone) ? outbox->zone : NULL,
+		.heartbeat = heartbeat };
+	if (!store_get_mark(service->store, MARK, mark, fault))
+		return false;
+
+	/* A first start begins with what history has. The seq is kept one up, to tell.
+	 */
+	outbox->packed = mark[0] == 0 ?
+	    (struct outbox_place){ state->removed, state->gone, 0 } :
+	    (struct outbox_place){ mark[0] - 1, mark[1], mark[2] };
+	outbox->logged_lost = outbox->packed.lost;
+	take_stock(outbox);
+	return true;
+}
+
+/* If this is lost, rows are sent again, and the collector knows them. */
+static void
+save_place(struct outbox *outbox)
+{
+	const struct outbox_place *sent = &outbox->sent;
+
+	if (sent->seq == outbox->saved_seq)
+		return;
+	store_put_mark(outbox->service->store, MARK,
+	    (int64_t[]){ sent->seq + 1, sent->rows, sent->lost });
+	if (service_commit(outbox->service))
+		outbox->saved_seq = sent->seq;
+}
+
+void
+outbox_close(struct outbox *outbox)
+{
+	save_place(outbox);
+	cn_buf_free(&outbox->rows);
+}
+
+bool
+outbox_has_news(const struct outbox *outbox)
+{
+	return store_state(outbox->service->store)->newest > outbox->packed.seq;
+}
+
+static bool
+was_collected(const struct store_row *row)
+{
+	struct cn_sighting sighting;
+
+	if (row->layout != NULL)
+		return row->layout->field[CN_ORIGIN].len > 0;
+	return cn_sighting_of_row(row->json, &sighting) &&
+	    sighting.field[CN_ORIGIN].at != NULL;
+}
+
+static bool
+pack_row(void *context, const struct store_row *row)
+{
+	struct outbox *outbox = context;
+
+	outbox->packed.seq = row->seq;
+	outbox->packed.rows++;
+	if (was_collected(row))
+		return true;
+	cn_buf_put(&outbox->rows, row->json);
+	cn_buf_putc(&outbox->rows, '\n');
+	outbox->row_count++;
+	outbox->last_received = row->received;
+	return outbox->rows.len < outbox->enough;
+}
+
+bool
+outbox_pack(struct outbox *outbox, bool must)
+{
+	struct service *service = outbox->service;
+	struct parcel *parcel = &outbox->parcel;
+	struct cn_fault fault;
+
+	take_stock(outbox);
+	if (outbox->is_packed)
+		return true;
+
+	struct store_walk walk = { outbox->packed.seq, INT64_MAX, INT64_MIN, INT64_MAX,
+		true, false };
+	cn_buf_cut(&outbox->rows, 0);
+	outbox->row_count = 0;
+	if (!store_walk(service->store, &walk, pack_row, outbox, &fault) ||
+	    (outbox->rows.failed && !cn_fail_memory(&fault))) {
+		service_complain(service, &fault);
+		outbox->packed = outbox->sent;
+		cn_buf_free(&outbox->rows);
+		return false;
+	}
+
+	/* The time tells these rows from those of a backup that was put back. */
+	(void)snprintf(outbox->id, sizeof(outbox->id),
+	    "%s:%" PRId64 "-%" PRId64 ":%" PRId64, parcel->epoch, outbox->sent.seq + 1,
+	    outbox->packed.seq, outbox->last_received);
+	parcel->id = outbox->row_count > 0 ? outbox->id : NULL;
+	parcel->rows = cn_buf_span(&outbox->rows);
+	parcel->judged = outbox_has_news(outbox) ? 0 : service->judged_as_of;
+	outbox->is_packed = outbox->row_count > 0 || must;
+	take_stock(outbox);
+	return outbox->is_packed;
+}
+
+void
+outbox_confirm(struct outbox *outbox)
+{
+	outbox->service->forwarding.rows += (int64_t)outbox->row_count;
+	outbox->is_packed = false;
+	take_stock(outbox);
+}
+
+void
+outbox_shrink(struct outbox *outbox)
+{
+	outbox->enough = outbox->rows.len / 2 + 1;
+	outbox->packed = outbox->sent;
+	outbox->is_packed = false;
+}
+
+void
+outbox_tick(struct outbox *outbox)
+{
+	int64_t now = outbox->service->now;
+
+	take_stock(outbox);
+	save_place(outbox);
+	if (outbox->packed.lost <= outbox->logged_lost || now < outbox->next_log)
+		return;
+	log_line("%" PRId64 " rows left history before they could be forwarded",
+	    outbox->packed.lost - outbox->logged_lost);
+	outbox->logged_lost = outbox->packed.lost;
+	outbox->next_log = now + (int64_t)CN_MINUTE;
+}

@@ -1,0 +1,54 @@
+/*
+ * What a forwarder has yet to send. History is the queue, and one parcel is under way
+ * at a time, so no row can overtake another.
+ */
+#ifndef SIDECAR_OUTBOX_H
+#define SIDECAR_OUTBOX_H
+
+#include "lib/zone.h"
+#include "sidecar/api/service.h"
+#include "sidecar/fleet/parcel.h"
+
+/* A place in history. Seqs may skip, so rows are counted as well. */
+struct outbox_place {
+	int64_t seq;
+	int64_t rows; /* ever stored, up to that seq */
+	int64_t lost; /* of those, the ones that left history unsent */
+};
+
+struct outbox {
+	struct service *service;
+	struct outbox_place packed;
+	struct outbox_place sent;
+	int64_t saved_seq;
+	int64_t logged_lost;
+	int64_t next_log;
+
+	bool is_packed;
+	struct parcel parcel; /* which does not change while it is packed */
+	struct cn_buf rows;
+	size_t row_count;
+	int64_t last_received;
+	size_t enough; /* bytes for a parcel */
+	char id[96];
+	char zone[CN_ZONE_SIZE];
+};
+
+bool outbox_open(struct outbox *outbox, struct service *service, int64_t heartbeat,
+    struct cn_fault *fault);
+void outbox_close(struct outbox *outbox);
+
+/* Has history anything that has not been looked at? */
+bool outbox_has_news(const struct outbox *outbox);
+
+/* Packs the next rows, or with `must` even none. True if a parcel is packed. */
+bool outbox_pack(struct outbox *outbox, bool must);
+
+/* The broker has the parcel; or it wants smaller ones, and this one is undone. */
+void outbox_confirm(struct outbox *outbox);
+void outbox_shrink(struct outbox *outbox);
+
+/* The work of each second: saving the place, and telling of rows that were lost. */
+void outbox_tick(struct outbox *outbox);
+
+#endif

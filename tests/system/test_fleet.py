@@ -1,0 +1,390 @@
+"""Forwarders and a collector, through a real broker."""
+
+import contextlib
+import itertools
+import json
+import shutil
+import signal
+import sqlite3
+import threading
+import time
+
+import pytest
+
+from harness import Sidecar, names, need, sighting, strict_json, wait_for
+from nats import Cluster
+
+RECORD = 'echo "$CROWSNEST_CHANGE $CROWSNEST_HOST $CROWSNEST_NAME" >>"$HOME/alerts"'
+
+
+class Fleet:
+    def __init__(self, folder, stack):
+        self.folder, self.stack = folder, stack
+        self.broker = None
+
+    def with_broker(self, size=1, settings=""):
+        self.broker = Cluster(self.folder, size, settings)
+        self.stack.callback(self.broker.close)
+        return self.broker.start()
+
+    def machine(self, name, role, **env):
+        """A sidecar, whose settings are variables so that they last through restarts."""
+        (self.folder / name).mkdir()
+        sidecar = Sidecar(self.folder / name)
+        self.stack.callback(sidecar.close)
+        sidecar.env.update({
+            "CROWSNEST_HOSTNAME": name, "CROWSNEST_HEARTBEAT": "1s", "CROWSNEST_ON_CHANGE": RECORD,
+            **{f"CROWSNEST_{part}": self.broker.urls for part in role.split()}, **env,
+        })
+        return sidecar.start()
+
+    def pair(self, **env):
+        self.broker or self.with_broker()
+        return self.machine("db1", "FORWARD", **env), self.machine("hub", "COLLECT")
+
+
+@pytest.fixture
+def fleet(stopped):
+    with contextlib.ExitStack() as stack:
+        yield Fleet(stopped.folder, stack)
+
+
+def link(sidecar, kind):
+    return sidecar.get("/info")[kind]
+
+
+def collected(hub):
+    rows = map(strict_json, hub.cnctl("log", "--all", "--json").stdout.splitlines())
+    return [row for row in rows if "crowsnest.origin" in row]
+
+
+def wait_for_names(hub, last):
+    wait_for(lambda: last in names(collected(hub)))
+    return names(collected(hub))
+
+
+def job(hub, name, host="db1"):
+    return (hub.get(f"/jobs?name={name}&host={host}")["items"] or [{}])[0]
+
+
+def alerts(sidecar):
+    path = sidecar.folder / "alerts"
+    return path.read_text().splitlines() if path.exists() else []
+
+
+class Reporter(threading.Thread):
+    """Numbers its sightings, and sends each batch until it is acknowledged."""
+
+    def __init__(self, sidecar):
+        super().__init__()
+        self.sidecar, self.acknowledged, self.is_wanted = sidecar, 0, True
+        self.start()
+
+    def run(self):
+        while self.is_wanted:
+            numbers = range(self.acknowledged, self.acknowledged + 20)
+            batch = [sighting(count=number, once=str(number)) for number in numbers]
+            wait_for(lambda: self.is_stored(batch))
+            self.acknowledged += len(batch)
+
+            # A pace that leaves the brokers time for their elections.
+            time.sleep(0.02)
+
+    def is_stored(self, batch):
+        with contextlib.suppress(OSError):
+            reply = self.sidecar.post(batch)
+            return reply.raw and reply.json["ok"]
+
+
+def test_through_kills_every_sighting_arrives_once_and_in_order(fleet):
+    broker = fleet.with_broker(3)
+    machines = {name: fleet.machine(name, "FORWARD") for name in ("a", "b", "c")}
+    hub = fleet.machine("hub", "COLLECT")
+    reporters = {name: Reporter(sidecar) for name, sidecar in machines.items()}
+
+    def let_rows_flow():
+        """Waits until the hub has a row of each machine that was reported from now on."""
+        for name, reporter in list(reporters.items()):
+            wanted = reporter.acknowledged + 40
+            target = f"/history?name=j&limit=1&attr=host={name}"
+            wait_for(lambda: any(row["count"] >= wanted for row in hub.get(target)["items"]))
+
+    try:
+        let_rows_flow()
+        assert broker.api("STREAM.INFO.CROWSNEST")["config"]["num_replicas"] == 3
+        for victim in (machines["a"], machines["b"]):
+            leader = broker.leader()
+            leader.kill()
+            victim.restart(signal.SIGKILL)
+            let_rows_flow()
+            hub.restart(signal.SIGKILL)
+            leader.start()
+            let_rows_flow()
+            hub.restart(signal.SIGKILL)
+            wait_for(lambda: all(
+                replica["current"]
+                for replica in broker.api("STREAM.INFO.CROWSNEST").get("cluster", {}).get(
+                    "replicas", [{"current": False}]
+                )
+            ))
+    finally:
+        for reporter in reporters.values():
+            reporter.is_wanted = False
+            reporter.join()
+
+    for name, sidecar in machines.items():
+        sidecar.post(sighting(f"last-{name}", attrs={"expect.every": "1s", "expect.grace": "1s"}))
+    for name in machines:
+        wait_for(lambda: job(hub, f"last-{name}", name))
+    machines["c"].stop(signal.SIGKILL)
+    rows = [row for row in collected(hub) if row["name"] == "j"]
+    for name, reporter in reporters.items():
+        counts = [row["count"] for row in rows if row["attrs"]["host"] == name]
+        assert counts == list(range(reporter.acknowledged))
+
+    wait_for(lambda: job(hub, "last-c", "c")["health"] == "missed")
+    wait_for(lambda: job(hub, "heartbeat", "c")["health"] == "missed")
+    wait_for(lambda: job(hub, "heartbeat", "a")["health"] == "ok")
+
+
+def test_a_row_arrives_as_it_was_with_its_machine(fleet):
+    machine, hub = fleet.pair(TZ="Asia/Tokyo")
+    forged = {"crowsnest.origin": {"host": "forged"}}
+    machine.post('{"name":"a","service":"s","status":"odd","duration":1.0,"x":[1E2],"once":"k"}')
+    machine.post(sighting("b", attrs={"host": "router", "expect.cron": "@daily"}, **forged))
+    machine.post(sighting("big", state="x" * 65450))
+    assert wait_for_names(hub, "big") == ["a", "b", "big"]
+
+    added = [{"host": "db1"}, {"expect.tz": "Asia/Tokyo"}, {"host": "db1"}]
+    for there, here, attrs in zip(machine.rows(), collected(hub), added):
+        origin = {"host": "db1", "seq": there.pop("seq"), "received": there.pop("received")}
+        del here["seq"], here["received"]
+        assert here == {**there, "attrs": {**there["attrs"], **attrs}, "crowsnest.origin": origin}
+    assert '"duration":1.0' in hub.cnctl("log", "--json").stdout
+    assert job(hub, "b", "router")["due"] == job(machine, "b", "router")["due"]
+    assert "s/a on db1" in hub.cnctl("status").stdout
+    assert 'name="a",host="db1"' in hub.http("GET", "/metrics").raw.decode()
+
+
+def test_rows_that_are_sent_again_are_known_whatever_the_broker_remembers(fleet):
+    machine, hub = fleet.pair()
+    machine.post([sighting("a"), sighting("b")])
+    wait_for_names(hub, "b")
+    machine.stop()
+    with contextlib.closing(sqlite3.connect(machine.database)) as database, database:
+        database.execute("DELETE FROM marks")
+    assert fleet.broker.api("STREAM.DELETE.CROWSNEST")["success"]
+    machine.start().post(sighting("c"))
+    assert wait_for_names(hub, "c") == ["a", "b", "c"]
+    assert link(hub, "collect")["duplicates"] == 2
+
+
+def test_a_home_that_is_wiped_or_put_back_is_not_taken_for_a_repeat(fleet):
+    machine, hub = fleet.pair()
+    machine.stop()
+    backup = machine.database.read_bytes()
+    for name, harm in [
+        ("first", lambda: None),
+        ("restored", lambda: machine.database.write_bytes(backup)),
+        ("wiped", lambda: shutil.rmtree(machine.home)),
+    ]:
+        harm()
+        machine.start().post(sighting(name))
+        wait_for_names(hub, name)
+        machine.stop()
+    assert [row["crowsnest.origin"]["seq"] for row in collected(hub)] == [1, 1, 1]
+
+
+def test_a_collector_that_also_forwards_sends_nothing_round_again(fleet):
+    machine, hub = fleet.pair()
+    both = fleet.machine("both", "FORWARD COLLECT")
+    machine.post(sighting("a"))
+    wait_for_names(both, "a")
+    both.post(sighting("own"))
+    wait_for_names(hub, "own")
+    machine.post(sighting("last"))
+    wait_for_names(both, "last")
+    for sidecar in (hub, both):
+        assert names(sidecar.get("/history?service=s")["items"]).count("a") == 1
+    assert names(both.rows()).count("own") == 1
+
+
+def test_a_bad_message_is_counted_and_skipped(fleet):
+    machine, hub = fleet.pair()
+    wait_for(lambda: link(machine, "forward")["up"])
+    headers = {"Crowsnest-Epoch": "0" * 16, "Crowsnest-Heartbeat": "1000"}
+    good = json.dumps(sighting("half", seq=1, received=1)).encode()
+    for host, body, head in [
+        ("x", good, {}), ('x"y', good, headers), ("x", good + b"\n\xff{", headers),
+        ("x", b'{"seq":1,"received":1}', headers), ("x", json.dumps(sighting()).encode(), headers),
+    ]:
+        assert fleet.broker.request(f"crowsnest.rows.{host}", body, head)["seq"]
+    machine.post(sighting("good"))
+    assert wait_for_names(hub, "good") == ["good"]
+    assert link(hub, "collect")["bad"] == 5 and "skipping message" in hub.log
+
+
+def test_a_stream_that_exists_is_respected(fleet):
+    mine = {"name": "MINE", "subjects": ["crowsnest.>"], "max_msg_size": 2000, "storage": "memory"}
+    before = fleet.with_broker().api("STREAM.CREATE.MINE", **mine)["config"]
+    machine, hub = fleet.pair()
+    machine.post([sighting(str(i)) for i in range(100)])
+    assert wait_for_names(hub, "99") == [str(i) for i in range(100)]
+    assert fleet.broker.api("STREAM.NAMES")["streams"] == ["MINE"]
+    assert fleet.broker.api("STREAM.INFO.MINE")["config"] == before
+
+
+def test_the_stream_is_bounded_and_its_consumer_acknowledges(fleet):
+    machine, hub = fleet.pair(CROWSNEST_HEARTBEAT="1h")
+    machine.post(sighting())
+    wait_for_names(hub, "j")
+    stream = fleet.broker.api("STREAM.INFO.CROWSNEST")
+    assert stream["config"]["max_age"] > 0 and stream["config"]["max_bytes"] > 0
+    wait_for(lambda: [stream["state"]["last_seq"]] == [
+        consumer["ack_floor"]["stream_seq"]
+        for consumer in fleet.broker.api("CONSUMER.LIST.CROWSNEST")["consumers"]
+    ])
+
+
+@pytest.mark.parametrize("trouble", ["down", "stopped", "full"])
+def test_a_broker_in_trouble_holds_up_no_reporter_and_losses_are_counted(fleet, trouble):
+    broker = fleet.with_broker()
+    [server] = broker.servers
+    limits = {"name": "S", "subjects": ["crowsnest.>"], "discard": "new"}
+    assert "error" not in broker.api("STREAM.CREATE.S", **limits)
+    machine, hub = fleet.pair(CROWSNEST_MAX_SIZE="1M", CROWSNEST_HEARTBEAT="1h")
+    wait_for(lambda: link(machine, "forward")["up"])
+    harm, mend = {
+        "down": (server.kill, server.start),
+        "stopped": (lambda: server.process.send_signal(signal.SIGSTOP),
+                    lambda: server.process.send_signal(signal.SIGCONT)),
+        "full": (lambda: broker.api("STREAM.UPDATE.S", **limits, max_msgs=1),
+                 lambda: broker.api("STREAM.UPDATE.S", **limits)),
+    }[trouble]
+
+    harm()
+    for _ in range(50):
+        assert machine.post([sighting(state="x" * 200)] * 200).json["ok"]
+    wait_for(lambda: link(machine, "forward").get("error") and "left history" in machine.log)
+    doctor = machine.cnctl("doctor", status=1, env={"PATH": "/nowhere"}).stdout
+    assert f"{broker.urls} is down; rows that wait: " in doctor
+    assert 'crowsnest_link_up{link="forward"} 0' in machine.http("GET", "/metrics").raw.decode()
+
+    machine.post(sighting("last"))
+    mend()
+    arrived = len(wait_for_names(hub, "last"))
+    wait_for(lambda: link(machine, "forward")["lag"] == 0)
+    machine.restart()
+    assert 0 < arrived < 10001 == arrived + link(machine, "forward")["lost"]
+
+
+def test_a_miss_and_a_loss_that_the_machine_reports_count_once(fleet):
+    machine, hub = fleet.pair()
+    two_hours_ago = round((time.time() - 7200) * 1000)
+    machine.post(sighting("late", start=two_hours_ago, attrs={"expect.every": "90m"}))
+    wrapper = machine.spawn("run", "doomed", "--", "sh", "-c", "echo ready; read x")
+    assert wrapper.line() == "ready"
+    wait_for(lambda: job(hub, "late").get("health") == "missed" and job(hub, "doomed"))
+
+    # The hub can see that pid die, and must not judge by it.
+    with machine.paused():
+        wrapper.signal(signal.SIGKILL)
+        wait_for(lambda: job(hub, "heartbeat")["health"] == "missed")
+        assert job(hub, "doomed")["running"] == 1
+    wait_for(lambda: job(hub, "doomed")["health"] == "lost")
+    wait_for(lambda: len(alerts(hub)) == 4)
+    assert sorted(alerts(hub)) == [
+        "bad db1 doomed", "bad db1 heartbeat", "bad db1 late", "recovered db1 heartbeat"
+    ]
+    assert [job(hub, name)["failures"] for name in ("late", "doomed")] == [1, 1]
+    assert names(hub.get("/history?service=s*&status=error")["items"]) == ["doomed", "late"]
+
+
+def test_a_miss_that_both_have_seen_counts_once(fleet):
+    machine, hub = fleet.pair()
+    due_soon = round((time.time() - 3598) * 1000)
+    machine.post(sighting(start=due_soon, attrs={"expect.every": "1h", "expect.grace": "1s"}))
+    wait_for_names(hub, "j")
+    machine.stop()
+    wait_for(lambda: job(hub, "j")["health"] == "missed")
+    machine.start()
+    wait_for(lambda: len(collected(hub)) == 2)
+    assert job(hub, "j")["failures"] == 1 and len(job(hub, "j")["recent"]) == 2
+
+
+def test_forget_is_local_so_the_collector_still_expects_the_job(fleet):
+    machine, hub = fleet.pair()
+    machine.post(sighting(attrs={"expect.every": "2s", "expect.grace": "1s"}))
+    machine.cnctl("forget", "j")
+    wait_for(lambda: job(hub, "j").get("health") == "missed")
+    assert job(hub, "heartbeat")["health"] == "ok" and not job(machine, "j")
+
+
+def test_a_collector_that_is_cut_off_raises_one_alert_and_judges_no_one(fleet):
+    machine, hub = fleet.pair(CROWSNEST_HEARTBEAT="2s")
+    [server] = fleet.broker.servers
+    beat = sighting(attrs={"expect.every": "2s", "expect.grace": "1s"})
+
+    def beat_until(condition):
+        for count in itertools.count():
+            assert count < 600 and machine.post(beat).json["ok"]
+            if condition():
+                return
+            time.sleep(0.1)
+
+    beat_until(lambda: job(hub, "j") and job(hub, "collect", "hub"))
+    server.kill()
+    began = time.monotonic()
+    beat_until(lambda: alerts(hub) and time.monotonic() > began + 7)
+    assert "no link to the broker" in hub.cnctl("status", status=1).stderr
+    server.start()
+    beat_until(lambda: len(alerts(hub)) >= 2 and not link(machine, "forward")["lag"] > 1)
+    assert alerts(hub) == ["bad hub collect", "recovered hub collect"]
+    assert not hub.get("/history?status=error&attr=host=db1")["items"]
+
+
+@pytest.mark.parametrize("settings, secret", [
+    ('authorization { user: u, password: "p:w" }', "\ufeffu:p:w\r\n"),
+    ("authorization { token: t0ken }", "t0ken"),
+])
+def test_credentials_and_tls_come_from_files(fleet, stopped, settings, secret):
+    key, certificate, credentials = (stopped.folder / name for name in ("key", "crt", "secret"))
+    stopped.run([
+        need("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost",
+        "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1", "-keyout", key, "-out", certificate,
+    ])
+    credentials.write_bytes(secret.encode())
+    broker = fleet.with_broker(settings=settings + f'''
+        tls {{ cert_file: "{certificate}", key_file: "{key}", ca_file: "{certificate}", verify: true }}
+    ''')
+    broker.urls = broker.urls.replace("nats://127.0.0.1", "tls://localhost")
+    files = {
+        "CROWSNEST_NATS_CA": str(certificate), "CROWSNEST_NATS_CERT": str(certificate),
+        "CROWSNEST_NATS_KEY": str(key), "CROWSNEST_NATS_CREDENTIALS": str(credentials),
+    }
+    fleet.machine("db1", "FORWARD", **files).post(sighting())
+    assert wait_for_names(fleet.machine("hub", "COLLECT", **files), "j") == ["j"]
+    for lacking in ("CREDENTIALS", "CA"):
+        outsider = fleet.machine(lacking, "FORWARD", **{**files, f"CROWSNEST_NATS_{lacking}": ""})
+        wait_for(lambda: link(outsider, "forward").get("error"))
+
+
+@pytest.mark.parametrize("flags, status, hint", [
+    (["--forward", "nats://u:hunter2@localhost:1"], 2, "--nats-credentials"),
+    (["--collect", "http://localhost:1"], 2, "nats://hub:4222"),
+    (["--forward", "localhost:1", "--hostname", "a b"], 2, "not a name"),
+    (["--forward", "localhost:1", "--nats-credentials", "/nowhere"], 1, "/nowhere"),
+    (["--forward", "localhost:1", "--nats-credentials", "/dev/null"], 1, "USER:PASSWORD"),
+    (["--forward", "localhost:1", "--nats-ca", "/nowhere"], 1, "--nats-ca"),
+])
+def test_a_bad_setting_is_named(stopped, flags, status, hint):
+    said = stopped.refusal(*flags, status=status)
+    assert hint in said and "hunter2" not in said
+
+
+def test_without_the_flags_nothing_is_loaded_and_nothing_connects(sidecar):
+    with sidecar.traced("-e", "trace=connect,openat") as trace:
+        sidecar.cnctl("emit", "j")
+        wait_for(lambda: trace.read_text().count('/spool"') >= 2)
+    with open(f"/proc/{sidecar.process.pid}/maps") as maps:
+        assert "connect(" not in trace.read_text() and "libnats" not in maps.read()
