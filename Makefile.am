@@ -7,7 +7,7 @@ lib_LTLIBRARIES = lib/libcrowsnest.la
 include_HEADERS = lib/crowsnest.h
 pkgconfig_DATA = lib/crowsnest.pc
 dist_man_MANS = man/cnctl.1 man/crowsnest.3 man/crowsnest-protocol.7 man/crowsnestd.8
-dist_doc_DATA = README.md docs/recipes.md
+dist_doc_DATA = README.md docs/fleet.md docs/recipes.md
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 zshcompletiondir = $(datadir)/zsh/site-functions

@@ -35,7 +35,7 @@ def lacking(what):
 
 
 def need(tool):
-    return shutil.which(tool) or lacking(tool)
+    return shutil.which(tool) or shutil.which(tool, path="/usr/sbin") or lacking(tool)
 
 
 def in_namespaces(script):
