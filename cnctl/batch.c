@@ -186,7 +186,8 @@ send_all(struct batcher *batcher, struct cn_fault *fault)
 static void
 say_progress(const struct batcher *batcher, const struct cn_fault *fault)
 {
-	/* A batch that was sent and never answered may have been stored all the same.
+	/*
+	 * A batch that was sent and never answered may have been stored all the same.
 	 */
 	const char *fate = fault->code == CN_UNAVAILABLE && !fault->nobody_there ?
 	    "acknowledged" :

@@ -116,7 +116,8 @@ read_arguments(struct wrapper *wrapper, const struct cnctl *ctl)
 static bool
 is_captured(const struct wrapper *wrapper, int fd)
 {
-	/* One that we found closed is close-on-exec, and the job must find it closed.
+	/*
+	 * One that we found closed is close-on-exec, and the job must find it closed.
 	 */
 	if (wrapper->capture == NO_CAPTURE || fcntl(fd, F_GETFD) != 0)
 		return false;

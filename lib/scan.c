@@ -111,8 +111,10 @@ skip_plain(const char *at, const char *end)
 	for (; end - at >= (ptrdiff_t)sizeof(word); at += sizeof(word)) {
 		memcpy(&word, at, sizeof(word));
 
-		/* The top bit is set in the first byte that is not plain, and in none
-		 * before. */
+		/*
+		 * The top bit is set in the first byte that is not plain, and in none
+		 * before.
+		 */
 		uint64_t marks =
 		    (word | (word - each * ' ') | ((word ^ each * '"') - each) |
 			((word ^ each * '\\') - each)) &

@@ -39,7 +39,8 @@ cn_token_type(struct cn_span token)
 /* "a string", "an array" and so on, for messages. */
 const char *cn_type_name(enum cn_type type);
 
-/* Reads a usual number exactly: one with no sign or exponent, and up to three decimals.
+/*
+ * Reads a usual number exactly: one with no sign or exponent, and up to three decimals.
  */
 bool cn_token_thousandths(struct cn_span token, int64_t *thousandths);
 

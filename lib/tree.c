@@ -34,7 +34,8 @@ cn_tree_token(struct cn_span token)
 	struct cn_buf compact = { 0 };
 	struct json_object *value = NULL;
 
-	/* json-c prints such a double as the text that came with it, whatever that is.
+	/*
+	 * json-c prints such a double as the text that came with it, whatever that is.
 	 */
 	cn_token_compact(&compact, token);
 	if (!compact.failed)

@@ -41,7 +41,8 @@ prepare_process(struct cn_fault *fault)
 	/* So that "?" in a pattern is one character; without it, it is one byte. */
 	(void)setlocale(LC_CTYPE, "C.UTF-8");
 
-	/* A client that has gone, or a file that may not grow, is an error to handle.
+	/*
+	 * A client that has gone, or a file that may not grow, is an error to handle.
 	 */
 	if (!cn_program_hold_standard_fds() || signal(SIGPIPE, SIG_IGN) == SIG_ERR ||
 	    signal(SIGXFSZ, SIG_IGN) == SIG_ERR)

@@ -1,5 +1,7 @@
-/* A guess at what a person would call a cron job. Any guess works; a good one reads
- * well. */
+/*
+ * A guess at what a person would call a cron job. Any guess works; a good one reads
+ * well.
+ */
 #include "config.h"
 
 #include <ctype.h>

@@ -73,7 +73,8 @@ put_name(struct rewriter *rewriter, struct cn_span command)
 	cn_buf_free(&name);
 }
 
-/* A program by its path, with plain words and redirections, needs no shell of its own.
+/*
+ * A program by its path, with plain words and redirections, needs no shell of its own.
  */
 static bool
 is_simple(struct cn_span command)

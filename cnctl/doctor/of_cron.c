@@ -11,7 +11,8 @@
 
 extern char **environ;
 
-/* These decide which cnctl runs, and where it reports. An empty HOME is the account's.
+/*
+ * These decide which cnctl runs, and where it reports. An empty HOME is the account's.
  */
 enum {
 	PATH,

@@ -118,7 +118,8 @@ add_tree(struct drawing *drawing, struct step *step, int depth, bool is_last)
 	cn_buf_cut(&drawing->branches, len);
 }
 
-/* A run that was opened holds its own steps. Any other is one among those of its run.
+/*
+ * A run that was opened holds its own steps. Any other is one among those of its run.
  */
 void
 steps_draw(struct steps *steps, const struct style *style, struct cn_buf *out)

@@ -165,7 +165,8 @@ stop_along(const struct child *child, int number)
 	if (child->terminal == -1 || number == SIGSTOP)
 		return;
 
-	/* If it stopped for want of a terminal that we have by now, just hand it over.
+	/*
+	 * If it stopped for want of a terminal that we have by now, just hand it over.
 	 */
 	if (number == SIGTSTP || tcgetpgrp(child->terminal) != getpgrp()) {
 		pass_terminal(child, child->pid, getpgrp());

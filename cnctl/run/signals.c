@@ -41,7 +41,8 @@ signals_hold(const sigset_t *ignored_by_us)
 	sigaddset(&held, SIGCHLD);
 	sigaddset(&held, SIGURG);
 
-	/* This one stays held, so that the terminal can be handed over and taken back.
+	/*
+	 * This one stays held, so that the terminal can be handed over and taken back.
 	 */
 	sigaddset(&held, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &held, &first_mask);

@@ -34,7 +34,8 @@ is_head_of_commit(const char *bytes, int len)
 	return len == FRAME_HEAD && memcmp(bytes + SIZE_OFFSET, "\0\0\0\0", 4) != 0;
 }
 
-/* From a commit's page on, as when SQLite goes back to mend checksums, nothing waits.
+/*
+ * From a commit's page on, as when SQLite goes back to mend checksums, nothing waits.
  */
 static int
 gathering_write(sqlite3_file *log, const void *bytes, int len, sqlite3_int64 offset)

@@ -188,7 +188,8 @@ schema_open(const char *path, const struct schema *schema, struct cn_fault *faul
 	if (!check_ownership(path, fault))
 		return NULL;
 
-	/* Counting memory takes a lock for each allocation. Only the first call counts.
+	/*
+	 * Counting memory takes a lock for each allocation. Only the first call counts.
 	 */
 	(void)sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	if (sqlite3_open_v2(path, &db, flags, NULL) != SQLITE_OK)

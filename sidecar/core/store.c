@@ -222,7 +222,8 @@ store_open(
 static void
 roll_back(struct store *store)
 {
-	/* Some errors roll back by themselves; if this fails, so will the next BEGIN.
+	/*
+	 * Some errors roll back by themselves; if this fails, so will the next BEGIN.
 	 */
 	if (!sqlite3_get_autocommit(store->db))
 		(void)sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);

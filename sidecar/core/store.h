@@ -91,7 +91,8 @@ void store_set_followed(struct store *store, int64_t seq);
 bool store_read_jobs(
     struct store *store, store_visitor *visit, void *context, struct cn_fault *fault);
 
-/* Marks. Putting one joins the open batch, which reading sees. One not there is zeroes.
+/*
+ * Marks. Putting one joins the open batch, which reading sees. One not there is zeroes.
  */
 #define STORE_MARK_VALUES 3
 typedef void store_mark_visitor(void *context, const char *name, const int64_t *values);

@@ -29,7 +29,8 @@ count_of(const struct generation *generation)
 	return generation->rows.len / sizeof(struct fresh_row);
 }
 
-/* "OR FAIL" spares SQLite a journal for each statement; we roll back the whole batch.
+/*
+ * "OR FAIL" spares SQLite a journal for each statement; we roll back the whole batch.
  */
 static sqlite3_stmt *
 insert_of(struct store *store, unsigned power)
@@ -49,7 +50,8 @@ insert_of(struct store *store, unsigned power)
 	return store->inserts[power];
 }
 
-/* Inserts the first 2^power of the rows that wait. Only a lone row can have a `once`.
+/*
+ * Inserts the first 2^power of the rows that wait. Only a lone row can have a `once`.
  */
 static void
 insert_rows(struct store *store, unsigned power, struct cn_span once)

@@ -102,8 +102,10 @@ store_await_copier(struct store *store)
 	if (copier->synced == SQLITE_OK)
 		return;
 
-	/* SQLite takes those pages for copied. Only a new start reads the whole log
-	 * again. */
+	/*
+	 * SQLite takes those pages for copied. Only a new start reads the whole log
+	 * again.
+	 */
 	store->damaged = true;
 	cn_fault_set(&store->fault, CN_UNAVAILABLE,
 	    "cannot sync %s: %s; mend the disk, and restart the sidecar",
@@ -201,8 +203,10 @@ store_sync(struct store *store, struct cn_fault *fault)
 	if (!store->unsynced)
 		return true;
 
-	/* After a failure the kernel may drop those pages, so a second sync proves
-	 * nothing. */
+	/*
+	 * After a failure the kernel may drop those pages, so a second sync proves
+	 * nothing.
+	 */
 	int result = store->sync_failed ?
 	    store_checkpoint(store, SQLITE_CHECKPOINT_RESTART) :
 	    sync_file(store->db, SQLITE_FCNTL_JOURNAL_POINTER);

@@ -1,4 +1,5 @@
-/* Marks: a few numbers under a name, which commit together with the rows they describe.
+/*
+ * Marks: a few numbers under a name, which commit together with the rows they describe.
  */
 #include "config.h"
 

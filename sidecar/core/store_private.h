@@ -134,7 +134,8 @@ bool store_walk_fresh(struct store *store, struct store_walk *walk,
 
 /* store_log.c */
 
-/* SQLite's hook, for the length of the log; and what to do about that, after a commit.
+/*
+ * SQLite's hook, for the length of the log; and what to do about that, after a commit.
  */
 int store_note_frames(void *context, sqlite3 *db, const char *name, int frames);
 void store_tend_log(struct store *store);

@@ -157,8 +157,10 @@ shrink_file(struct store *store, int64_t used, int64_t spare, struct cn_fault *f
 		if (!store_commit(store, fault))
 			return false;
 
-		/* The file is cut at a checkpoint, and a long cut keeps reporters
-		 * waiting. */
+		/*
+		 * The file is cut at a checkpoint, and a long cut keeps reporters
+		 * waiting.
+		 */
 		(void)store_checkpoint(store, SQLITE_CHECKPOINT_PASSIVE);
 		return true;
 	}
@@ -194,7 +196,8 @@ sweep_slice(struct store *store, struct sweep *sweep, struct cn_fault *fault)
 	if (sweep->through == 0)
 		return shrink_file(store, used, spare, fault);
 
-	/* A sweep that finds purged rows may be finishing the work of an earlier start.
+	/*
+	 * A sweep that finds purged rows may be finishing the work of an earlier start.
 	 */
 	if (after.removed == store->state.removed)
 		store->scrubbing = true;
@@ -218,8 +221,10 @@ store_sweep(struct store *store, int64_t now, struct cn_fault *fault)
 		.bytes_left = SLICE_BYTES + store->bytes_added,
 	};
 
-	/* Deleting fills the log faster than it can be copied, so a backlog takes
-	 * turns. */
+	/*
+	 * Deleting fills the log faster than it can be copied, so a backlog takes
+	 * turns.
+	 */
 	if (store->sweep_unfinished && !is_pressed(store) && store_is_copying(store))
 		return true;
 	store->rows_added = store->bytes_added = 0;

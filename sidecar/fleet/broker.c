@@ -55,7 +55,8 @@ broker_fail(
 {
 	const char *said = NULL;
 
-	/* A request that is not permitted only times out, and the reason comes apart.
+	/*
+	 * A request that is not permitted only times out, and the reason comes apart.
 	 */
 	if (broker->connection != NULL &&
 	    nats.natsConnection_GetLastError(broker->connection, &said) ==

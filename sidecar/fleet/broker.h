@@ -19,7 +19,8 @@ struct broker_secrets {
 	const char *key;
 };
 
-/* The last message that has been dealt with, in the stream that was made at that time.
+/*
+ * The last message that has been dealt with, in the stream that was made at that time.
  */
 struct broker_place {
 	int64_t seq;

@@ -15,7 +15,8 @@
 /* The consumer of a collector that has gone for good must not stay for good. */
 #define ABANDONED_MS (7 * (int64_t)CN_DAY)
 
-/* In a stream that was made anew, begin again: rows that we have are known as repeats.
+/*
+ * In a stream that was made anew, begin again: rows that we have are known as repeats.
  */
 static bool
 find_place(struct broker *broker, struct broker_place place, struct broker_batch *batch,
@@ -156,8 +157,10 @@ broker_fetch(struct broker *broker, const char *consumer, struct broker_place pl
 	natsMsgList *messages = &broker->messages;
 	bool in_order = true;
 
-	/* Our place is in our own database, so an acknowledgement that is lost costs
-	 * nothing. */
+	/*
+	 * Our place is in our own database, so an acknowledgement that is lost costs
+	 * nothing.
+	 */
 	if (place.seq != broker->reached.seq ||
 	    place.created != broker->reached.created)
 		unsubscribe(broker);

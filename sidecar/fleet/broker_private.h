@@ -15,39 +15,62 @@
 #define BROKER_PATIENCE_MS 2000
 #define NANOSECONDS(ms) ((int64_t)(ms)*1000000)
 
-/* Linked, libnats and its OpenSSL would add 2 MB to every sidecar, so it is loaded on
- * demand. */
-#define NATS_CALLS(X)                                                                        \
-	X(jsConsumerConfig_Init)                                                             \
-	X(jsConsumerInfo_Destroy)                                                            \
-	X(jsCtx_Destroy)                                                                     \
-	X(jsMsgMetaData_Destroy) X(jsOptions_Init) X(jsStreamConfig_Init) X(                 \
-	    jsStreamInfo_Destroy) X(jsSubOptions_Init) X(js_AddConsumer) X(js_AddStream)     \
-	    X(js_DeleteConsumer) X(js_GetConsumerInfo) X(js_GetStreamInfo) X(                \
-		js_PublishMsg) X(js_PullSubscribe) X(natsConnection_Connect)                 \
-		X(natsConnection_Destroy) X(natsConnection_GetLastError) X(                  \
-		    natsConnection_JetStream) X(natsConnection_RequestString)                \
-		    X(natsMsgHeader_Get) X(natsMsgHeader_Set) X(natsMsgList_Destroy) X(      \
-			natsMsg_Ack) X(natsMsg_Create) X(natsMsg_Destroy)                    \
-			X(natsMsg_GetData) X(natsMsg_GetDataLength) X(                       \
-			    natsMsg_GetMetaData) X(natsMsg_GetSubject)                       \
-			    X(natsOptions_Create) X(natsOptions_Destroy) X(                  \
-				natsOptions_LoadCATrustedCertificates)                       \
-				X(natsOptions_LoadCertificatesChain) X(                      \
-				    natsOptions_SetAllowReconnect)                           \
-				    X(natsOptions_SetErrorHandler) X(                        \
-					natsOptions_SetName) X(natsOptions_SetSecure)        \
-					X(natsOptions_SetSendAsap) X(                        \
-					    natsOptions_SetServers)                          \
-					    X(natsOptions_SetTimeout) X(                     \
-						natsOptions_SetToken)                        \
-						X(natsOptions_SetUserCredentialsFromFiles)   \
-						    X(natsOptions_SetUserInfo) X(            \
-							natsOptions_SetWriteDeadline)        \
-							X(natsStatus_GetText) X(             \
-							    natsSubscription_Destroy)        \
-							    X(natsSubscription_FetchRequest) \
-								X(nats_GetLastError)
+/*
+ * Linked, libnats and its OpenSSL would add 2 MB to every sidecar, so it is loaded on
+ * demand.
+ */
+/* clang-format off */
+#define NATS_CALLS(X) \
+	X(jsConsumerConfig_Init) \
+	X(jsConsumerInfo_Destroy) \
+	X(jsCtx_Destroy) \
+	X(jsMsgMetaData_Destroy) \
+	X(jsOptions_Init) \
+	X(jsStreamConfig_Init) \
+	X(jsStreamInfo_Destroy) \
+	X(jsSubOptions_Init) \
+	X(js_AddConsumer) \
+	X(js_AddStream) \
+	X(js_DeleteConsumer) \
+	X(js_GetConsumerInfo) \
+	X(js_GetStreamInfo) \
+	X(js_PublishMsg) \
+	X(js_PullSubscribe) \
+	X(natsConnection_Connect) \
+	X(natsConnection_Destroy) \
+	X(natsConnection_GetLastError) \
+	X(natsConnection_JetStream) \
+	X(natsConnection_RequestString) \
+	X(natsMsgHeader_Get) \
+	X(natsMsgHeader_Set) \
+	X(natsMsgList_Destroy) \
+	X(natsMsg_Ack) \
+	X(natsMsg_Create) \
+	X(natsMsg_Destroy) \
+	X(natsMsg_GetData) \
+	X(natsMsg_GetDataLength) \
+	X(natsMsg_GetMetaData) \
+	X(natsMsg_GetSubject) \
+	X(natsOptions_Create) \
+	X(natsOptions_Destroy) \
+	X(natsOptions_LoadCATrustedCertificates) \
+	X(natsOptions_LoadCertificatesChain) \
+	X(natsOptions_SetAllowReconnect) \
+	X(natsOptions_SetErrorHandler) \
+	X(natsOptions_SetName) \
+	X(natsOptions_SetSecure) \
+	X(natsOptions_SetSendAsap) \
+	X(natsOptions_SetServers) \
+	X(natsOptions_SetTimeout) \
+	X(natsOptions_SetToken) \
+	X(natsOptions_SetUserCredentialsFromFiles) \
+	X(natsOptions_SetUserInfo) \
+	X(natsOptions_SetWriteDeadline) \
+	X(natsStatus_GetText) \
+	X(natsSubscription_Destroy) \
+	X(natsSubscription_FetchRequest) \
+	X(nats_GetLastError)
+/* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member. */
 #define NATS_MEMBER(name) __typeof__(name) *name;

@@ -137,8 +137,10 @@ machines_tell_of_link(struct service *service, const char *why, struct cn_fault 
 	return true;
 }
 
-/* A machine that is heard has judged its own jobs, and is not second-guessed ahead of
- * that. */
+/*
+ * A machine that is heard has judged its own jobs, and is not second-guessed ahead of
+ * that.
+ */
 struct remote_view
 machines_view(struct service *service, const char *host, int64_t as_of)
 {

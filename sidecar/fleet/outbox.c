@@ -46,7 +46,8 @@ outbox_open(struct outbox *outbox, struct service *service, int64_t heartbeat,
 	if (!store_get_mark(service->store, MARK, mark, fault))
 		return false;
 
-	/* A first start begins with what history has. The seq is kept one up, to tell.
+	/*
+	 * A first start begins with what history has. The seq is kept one up, to tell.
 	 */
 	outbox->packed = mark[0] == 0 ?
 	    (struct outbox_place){ state->removed, state->gone, 0 } :

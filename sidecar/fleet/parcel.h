@@ -1,4 +1,5 @@
-/* A message from a forwarder to a collector. docs/fleet.md gives its form on the wire.
+/*
+ * A message from a forwarder to a collector. docs/fleet.md gives its form on the wire.
  */
 #ifndef SIDECAR_PARCEL_H
 #define SIDECAR_PARCEL_H

@@ -27,7 +27,8 @@ struct collector {
 	int64_t next_complaint;
 };
 
-/* All zeroes is either of them out of use, which any call but the first may be given.
+/*
+ * All zeroes is either of them out of use, which any call but the first may be given.
  */
 
 /* forwarder.c */

@@ -60,7 +60,8 @@ job_expectation(const struct job *job)
 bool
 job_declare(struct job *job, struct cn_span declared)
 {
-	/* No sighting declares an empty set, so that stands for one too long to keep.
+	/*
+	 * No sighting declares an empty set, so that stands for one too long to keep.
 	 */
 	if (declared.len > MAX_DECLARED)
 		declared = cn_span_of("{}");

@@ -113,7 +113,8 @@ read_health(const struct cn_sighting *sighting, struct cn_span origin)
 	return HEALTH_ERROR;
 }
 
-/* Nothing has happened later than it was reported, whatever its reporter's clock says.
+/*
+ * Nothing has happened later than it was reported, whatever its reporter's clock says.
  */
 static int64_t
 no_later_than(double instant, int64_t received)

@@ -40,7 +40,8 @@ struct jobs {
 	size_t count;
 	size_t weight;
 
-	/* Those that may make way, the least lately seen first; the calm ones sooner.
+	/*
+	 * Those that may make way, the least lately seen first; the calm ones sooner.
 	 */
 	struct job_list calm;
 	struct job_list troubled;

@@ -114,7 +114,8 @@ judge_run(struct court *court, const struct job *job, struct job_run *run)
 	if (wrapper == CN_PROCESS_ALIVE)
 		run->alive_at = CN_NEVER;
 
-	/* A wrapper reports and then exits, so its result gets one more round to come.
+	/*
+	 * A wrapper reports and then exits, so its result gets one more round to come.
 	 */
 	if (wrapper == CN_PROCESS_GONE && !run->found_dead) {
 		run->found_dead = true;

@@ -115,8 +115,10 @@ send_round(size_t index, size_t depth)
 		events.data + offsets[first], events.data + offsets[first + depth]));
 }
 
-/* Each acknowledgement holds one such mark. The caller checks the count that was
- * stored. */
+/*
+ * Each acknowledgement holds one such mark. The caller checks the count that was
+ * stored.
+ */
 static size_t
 receive(int fd, char mark)
 {

@@ -96,8 +96,10 @@ plan_request(struct conversation *talk)
 		talk->cleared = talk->rows;
 		break;
 	case 5:
-		/* Unlike the ring, this is answered at once, not after the turn's
-		 * commit. */
+		/*
+		 * Unlike the ring, this is answered at once, not after the turn's
+		 * commit.
+		 */
 		note("request: count the rows");
 		encode(&talk->stream, session, "GET /info", "");
 		cn_buf_printf(expected, "count %d\n", talk->rows);

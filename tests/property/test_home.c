@@ -93,8 +93,10 @@ check_file(
 	struct cn_buf mention = { 0 };
 	struct stat now;
 
-	/* An empty file under a name of ours is ours to use, and so is SQLite's
-	 * scratch. */
+	/*
+	 * An empty file under a name of ours is ours to use, and so is SQLite's
+	 * scratch.
+	 */
 	if (file->has_our_name && S_ISREG(before->st_mode) &&
 	    (file->kind == EMPTY || strstr(file->name, "-shm") != NULL))
 		return;

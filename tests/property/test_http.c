@@ -126,7 +126,8 @@ however_cut_the_same_errors_come_out(void)
 	struct cuts cuts = generate_cuts(script.stream.len);
 	check_http(cn_buf_span(&script.stream), &cuts);
 
-	/* One cut anywhere, where that is cheap, finds what depends on a single place.
+	/*
+	 * One cut anywhere, where that is cheap, finds what depends on a single place.
 	 */
 	for (size_t at = 1; at < script.stream.len && script.stream.len < 400; at++)
 		check_http(cn_buf_span(&script.stream), &(struct cuts){ 1, { at } });

@@ -81,8 +81,10 @@ is_bad(const char *health)
 	return strcmp(health, "ok") != 0 && strcmp(health, "unknown") != 0;
 }
 
-/* A cron job that shows itself within two seconds of its minute has run for that
- * minute. */
+/*
+ * A cron job that shows itself within two seconds of its minute has run for that
+ * minute.
+ */
 static int64_t
 due_after(enum kind kind, int64_t seen)
 {
@@ -357,7 +359,8 @@ take_step(void)
 		go_away();
 }
 
-/* The sidecar judges every second, and gives a dead wrapper's result one round to come.
+/*
+ * The sidecar judges every second, and gives a dead wrapper's result one round to come.
  */
 static void
 judge(void)

@@ -1,5 +1,7 @@
-/* next_runs SCHEDULE ZONE AFTER COUNT: prints those runs, in seconds. Exits 3 on a
- * refusal. */
+/*
+ * next_runs SCHEDULE ZONE AFTER COUNT: prints those runs, in seconds. Exits 3 on a
+ * refusal.
+ */
 #include "config.h"
 
 #include <inttypes.h>

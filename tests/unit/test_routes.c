@@ -62,7 +62,8 @@ every_documented_operation_is_routed(void **state)
 	}
 }
 
-/* The bit of the table that stands for a documented parameter; 0 if not in the query.
+/*
+ * The bit of the table that stands for a documented parameter; 0 if not in the query.
  */
 static unsigned
 bit_of(struct json_object *document, struct json_object *parameter)
