@@ -72,6 +72,13 @@ prepare(struct rewriter *rewriter, const struct cnctl *ctl, const struct wishes 
 	rewriter->has_user = is_of_system(wishes);
 	rewriter->is_format_known = rewriter->has_user || wishes->format != NULL;
 	cn_buf_puts(&rewriter->options, wishes->quiet ? " --quiet" : "");
+
+	/* Each of the system's crontabs is wrapped by itself, and names may recur. */
+	if (rewriter->has_user && wishes->path != NULL) {
+		cn_buf_puts(&rewriter->options, " --service ");
+		crontab_put_word(
+		    &rewriter->options, crontab_basename(cn_span_of(wishes->path)));
+	}
 	crontab_put_word(&rewriter->self, cn_buf_span(&word));
 	cn_buf_cut(&word, 0);
 	if (ctl->address_flag != NULL) {

@@ -86,7 +86,7 @@ read_argument(
 
 /* Whatever is wrong, the job runs. Schedules left unquoted spill many words. */
 static void
-read_arguments(struct wrapper *wrapper, const struct cnctl *ctl)
+read_arguments(struct wrapper *wrapper, struct cnctl *ctl)
 {
 	struct cn_report *report = &wrapper->tale.report;
 	bool strays_told = false;
@@ -97,6 +97,7 @@ read_arguments(struct wrapper *wrapper, const struct cnctl *ctl)
 
 		if (read_argument(wrapper, argument, &fault))
 			continue;
+		ctl->was_mistyped = true;
 		if (argument->name != NULL)
 			say("--%s: %s", argument->name, fault.message);
 		else if (!strays_told)

@@ -64,12 +64,14 @@ put_facts(struct page *page, const char *label)
 		cn_buf_printf(&grid.piece, ": %s", remarks.data);
 	cn_buf_free(&remarks);
 	grid_end_row(&grid, INK_PLAIN);
-	grid_label(&grid, INK_DIM, "expected");
-	words_put_expectation(&grid.piece, job);
-	if (grid.piece.len == 0)
-		cn_buf_puts(
-		    &grid.piece, "nothing; with --cron or --every a miss is noticed");
-	grid_end_row(&grid, INK_PLAIN);
+	if (strncmp(label, CN_OWN_ORIGIN "/", strlen(CN_OWN_ORIGIN "/")) != 0) {
+		grid_label(&grid, INK_DIM, "expected");
+		words_put_expectation(&grid.piece, job);
+		if (grid.piece.len == 0)
+			cn_buf_puts(&grid.piece,
+			    "nothing; with --cron or --every a miss is noticed");
+		grid_end_row(&grid, INK_PLAIN);
+	}
 	add_instant(&grid, page, "next due", "due");
 	add_instant(&grid, page, "last ok", "last_ok");
 	if (json_object_object_get(job, "usual") != NULL) {

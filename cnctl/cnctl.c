@@ -64,8 +64,8 @@ cnctl_own_path(const struct cnctl *ctl, struct cn_buf *out)
 	}
 
 	/* A link in a bin folder outlasts the version that it points to. */
-	char *real = found && !path.failed && path.data[0] != '/' ?
-	    realpath(path.data, NULL) :
+	char *real = found && cn_buf_string(&path)[0] != '/' ?
+	    realpath(cn_buf_string(&path), NULL) :
 	    NULL;
 	cn_buf_puts(out, real != NULL ? real : cn_buf_string(&path));
 	free(real);

@@ -46,6 +46,7 @@ struct cnctl {
 	bool has_address; /* false only for a command that wraps, which goes on without
 			   */
 	bool has_spooled;
+	bool was_mistyped;	  /* and went on all the same */
 	const char *address_flag; /* the flag that chose the address, or NULL */
 	int64_t deadline_ms;	  /* 0 unless the user chose one */
 	bool json;

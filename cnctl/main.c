@@ -189,13 +189,14 @@ take_argument(struct cnctl *ctl, struct wishes *wishes, struct argument argument
 
 /* If a job follows, says what is wrong and lets it run all the same. */
 static bool
-is_forgiven(const struct cnctl *ctl, const struct cn_fault *fault)
+is_forgiven(struct cnctl *ctl, const struct cn_fault *fault)
 {
 	if (ctl->command == NULL || !ctl->command->wraps)
 		return false;
 	for (char **word = ctl->argv; *word != NULL; word++) {
 		if (strcmp(*word, "--") == 0 && word[1] != NULL) {
 			say("%s", fault->message);
+			ctl->was_mistyped = true;
 			return true;
 		}
 	}

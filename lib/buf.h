@@ -99,7 +99,8 @@ cn_buf_add(struct cn_buf *buf, const void *bytes, size_t len)
 static inline void
 cn_buf_put(struct cn_buf *buf, struct cn_span span)
 {
-	cn_buf_add(buf, span.at, span.len);
+	if (span.at != NULL)
+		cn_buf_add(buf, span.at, span.len);
 }
 
 static inline void

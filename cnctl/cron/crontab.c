@@ -152,6 +152,66 @@ crontab_find(struct cn_span command, const char *program)
 	return (struct cn_span){ 0 };
 }
 
+/* `rest` begins with the flag's value. */
+static void
+read_cron_flag(struct cn_span rest, struct crontab_wrapping *wrapping)
+{
+	rest = cn_span_trim(rest);
+
+	const char *end = rest.len > 0 && (rest.at[0] == '\'' || rest.at[0] == '"') ?
+	    memchr(rest.at + 1, rest.at[0], rest.len - 1) :
+	    NULL;
+	if (end == NULL) {
+		wrapping->cron = cn_schedule_word(&rest);
+		return;
+	}
+	wrapping->quoted_cron = cn_span_between(rest.at, end + 1);
+	wrapping->cron = cn_span_between(rest.at + 1, end);
+}
+
+/* With no command or flag after it, it is only some other program's argument. */
+static bool
+is_called(struct cn_span rest)
+{
+	struct cn_span next = crontab_word(&rest);
+
+	return next.len > 0 &&
+	    (isalpha((unsigned char)next.at[0]) || next.at[0] == '-');
+}
+
+struct crontab_wrapping
+crontab_wrapping(struct cn_span command)
+{
+	struct crontab_wrapping wrapping = { .program =
+						 crontab_find(command, "cnctl") };
+
+	if (wrapping.program.at == NULL)
+		return wrapping;
+
+	const char *end = command.at + command.len;
+	command = cn_span_between(wrapping.program.at + wrapping.program.len, end);
+	if (!is_called(command))
+		return (struct crontab_wrapping){ 0 };
+	for (struct cn_span word;
+	     !wrapping.has_job && (word = crontab_word(&command)).len > 0;) {
+		struct cn_span flag = cn_span_split(&word, '=');
+
+		if (cn_span_is(flag, "run") && !wrapping.runs)
+			wrapping.runs = true;
+		else if (wrapping.runs && wrapping.name.at == NULL && flag.len > 0 &&
+		    flag.at[0] != '-')
+			wrapping.name = flag;
+		else if (cn_span_is(flag, "--cron"))
+			read_cron_flag(cn_span_between(word.at, end), &wrapping);
+		wrapping.has_every = wrapping.has_every || cn_span_is(flag, "--every");
+		wrapping.has_job = cn_span_is(flag, "--");
+		wrapping.names_sidecar = wrapping.names_sidecar ||
+		    cn_span_is(flag, "--socket") || cn_span_is(flag, "--home") ||
+		    cn_span_is(flag, "--url") || cn_span_is(flag, "--system");
+	}
+	return wrapping;
+}
+
 bool
 crontab_is_on_path(struct cn_span name, struct cn_span path)
 {

@@ -32,6 +32,20 @@ bool crontab_next(struct cn_span *text, bool has_user, struct crontab_line *line
 /* The first word of the command that is that program, by any path; or absent. */
 struct cn_span crontab_find(struct cn_span command, const char *program);
 
+/* How a command calls cnctl, as far as can be told without a shell. */
+struct crontab_wrapping {
+	struct cn_span program; /* absent if it does not */
+	struct cn_span name;	/* of the job that it runs */
+	struct cn_span cron;
+	struct cn_span quoted_cron; /* the same with its quotes, if it has any */
+	bool runs;
+	bool has_every;
+	bool has_job;	    /* after a "--" */
+	bool names_sidecar; /* by a flag */
+};
+
+struct crontab_wrapping crontab_wrapping(struct cn_span command);
+
 /* Is there a program of that name in one of the folders of a PATH? */
 bool crontab_is_on_path(struct cn_span name, struct cn_span path);
 

@@ -12,19 +12,6 @@
 /* Debian's cron refuses the whole crontab for a longer command. */
 #define MAX_COMMAND 998
 
-/* What follows "cnctl run" in a command that begins so; else absent. */
-static struct cn_span
-wrapped_part(struct cn_span command)
-{
-	struct cn_span self = crontab_find(command, "cnctl");
-
-	if (self.at == NULL)
-		return self;
-	command = cn_span_between(self.at + self.len, command.at + command.len);
-	return cn_span_is(crontab_word(&command), "run") ? command :
-							   (struct cn_span){ 0 };
-}
-
 /* Counts a use of the name, and returns how many there have now been. */
 static int64_t
 claim(struct rewriter *rewriter, const struct cn_buf *name)
@@ -45,10 +32,8 @@ claim_given_names(struct rewriter *rewriter, struct cn_span text)
 	struct cn_buf name = { 0 };
 
 	while (crontab_next(&text, rewriter->has_user, &line)) {
-		struct cn_span rest = wrapped_part(line.command);
-
 		cn_buf_cut(&name, 0);
-		cn_buf_put(&name, crontab_word(&rest));
+		cn_buf_put(&name, crontab_wrapping(line.command).name);
 		claim(rewriter, &name);
 	}
 	cn_buf_free(&name);
@@ -73,27 +58,48 @@ put_name(struct rewriter *rewriter, struct cn_span command)
 	cn_buf_free(&name);
 }
 
-/*
- * A program by its path, with plain words and redirections, needs no shell of its own.
- */
+/* Left outside, any other redirection would hand the job's data to --quiet. */
+static bool
+only_discards(struct cn_span rest)
+{
+	while ((rest = cn_span_trim(rest)).len > 0) {
+		if (cn_span_take(&rest, "2>&1"))
+			continue;
+		if (!cn_span_take(&rest, "2>") && !cn_span_take(&rest, "1>") &&
+		    !cn_span_take(&rest, ">"))
+			return false;
+		cn_span_take(&rest, ">");
+		if (!cn_span_is(cn_schedule_word(&rest), "/dev/null"))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_plain(struct cn_span word)
+{
+	for (size_t i = 0; i < word.len; i++) {
+		if (!isalnum((unsigned char)word.at[i]) &&
+		    strchr("/._-+=:,@~$", word.at[i]) == NULL)
+			return false;
+	}
+	return true;
+}
+
+/* A program by its path, with plain words, needs no shell of its own. */
 static bool
 is_simple(struct cn_span command)
 {
-	struct cn_span rest = command;
-	struct cn_span program = cn_schedule_word(&rest);
+	struct cn_span word = cn_schedule_word(&command);
 
-	for (size_t i = 0; i < command.len; i++) {
-		char byte = command.at[i];
-
-		if (!isalnum((unsigned char)byte) &&
-		    strchr(" \t/._-+=:,@~$<>", byte) == NULL &&
-		    !(byte == '&' && i > 0 && command.at[i - 1] == '>'))
+	if (!is_plain(word) || memchr(word.at, '/', word.len) == NULL ||
+	    memchr(word.at, '=', word.len) != NULL)
+		return false;
+	while (!only_discards(command)) {
+		if (!is_plain(cn_schedule_word(&command)))
 			return false;
 	}
-	return memchr(program.at, '/', program.len) != NULL &&
-	    memchr(program.at, '=', program.len) == NULL &&
-	    memchr(program.at, '>', program.len) == NULL &&
-	    memchr(program.at, '<', program.len) == NULL;
+	return true;
 }
 
 /* Cron's own escapes stay as they are: it undoes them before the shell sees quotes. */
@@ -132,21 +138,15 @@ put_rest(struct cn_buf *out, const struct crontab_line *line, const char *from)
 static void
 renew_schedule(struct cn_buf *out, const struct crontab_line *line)
 {
-	struct cn_span rest = wrapped_part(line->command);
-	struct cn_span word;
+	struct cn_span quoted = crontab_wrapping(line->command).quoted_cron;
 
-	do
-		word = crontab_word(&rest);
-	while (word.len > 0 && !cn_span_is(word, "--") && !cn_span_is(word, "--cron"));
-	if (line->schedule.len == 0 || !cn_span_is(word, "--cron") ||
-	    !cn_span_take(&rest, " '") || memchr(rest.at, '\'', rest.len) == NULL) {
+	if (line->schedule.len == 0 || quoted.len == 0) {
 		cn_buf_put(out, line->text);
 		return;
 	}
-	cn_buf_put(out, cn_span_between(line->text.at, rest.at - 1));
+	cn_buf_put(out, cn_span_between(line->text.at, quoted.at));
 	put_schedule(out, line->schedule);
-	cn_span_split(&rest, '\'');
-	put_rest(out, line, rest.at);
+	put_rest(out, line, quoted.at + quoted.len);
 }
 
 /* Wrapped as a command, a user's name would stop the job from running at all. */
@@ -213,7 +213,7 @@ rewrite_line(struct rewriter *rewriter, struct crontab_line *line)
 	if (line->kind != CRONTAB_JOB ||
 	    crontab_find(line->command, "crowsnestd").at != NULL)
 		cn_buf_put(&rewriter->out, line->text);
-	else if (crontab_find(line->command, "cnctl").at != NULL)
+	else if (crontab_wrapping(line->command).program.at != NULL)
 		renew_schedule(&rewriter->out, line);
 	else
 		return wrap(rewriter, line, &line->fault);

@@ -8,6 +8,7 @@
 
 #include "cnctl/cron/crontab.h"
 #include "cnctl/doctor/checkup.h"
+#include "lib/schedule.h"
 
 extern char **environ;
 
@@ -26,7 +27,6 @@ struct survey {
 	size_t jobs;
 	size_t watched;
 	size_t addressed; /* of those, the ones that name their sidecar by a flag */
-	size_t broken_line;
 	struct cn_address address; /* that the first of the others would report to */
 	struct cn_fault fault;
 };
@@ -70,19 +70,6 @@ find_address(struct survey *survey)
 	return found;
 }
 
-static bool
-names_sidecar(struct cn_span command)
-{
-	for (struct cn_span word;
-	     (word = crontab_word(&command)).len > 0 && !cn_span_is(word, "--");) {
-		word = cn_span_split(&word, '=');
-		if (cn_span_is(word, "--socket") || cn_span_is(word, "--home") ||
-		    cn_span_is(word, "--url") || cn_span_is(word, "--system"))
-			return true;
-	}
-	return false;
-}
-
 /* Only the shell knows what a path with a variable in it comes to. */
 static bool
 may_be_found(struct cn_span program, struct cn_span path)
@@ -93,6 +80,46 @@ may_be_found(struct cn_span program, struct cn_span path)
 	    crontab_is_on_path(program, cn_span_of("/"));
 }
 
+static bool
+is_same_schedule(struct cn_span one, struct cn_span other)
+{
+	struct cn_schedule a;
+	struct cn_schedule b;
+	struct cn_fault unread;
+
+	return other.at != NULL && cn_schedule_parse(one, &a, &unread) &&
+	    cn_schedule_parse(other, &b, &unread) &&
+	    memcmp(a.allowed, b.allowed, sizeof(a.allowed)) == 0;
+}
+
+static void
+check_line(struct checkup *checkup, size_t number, struct cn_span schedule,
+    const struct crontab_wrapping *wrapping, struct cn_span path)
+{
+	enum finding finding = FINDING_BAD;
+	const char *flaw;
+
+	if (!may_be_found(wrapping->program, path)) {
+		flaw = "cannot run: cron will not find cnctl";
+		cn_buf_puts(&checkup->remedy, "give its whole path: ");
+		cnctl_own_path(checkup->ctl, &checkup->remedy);
+	} else if (wrapping->runs && !wrapping->has_job) {
+		flaw = "does not run its job";
+		cn_buf_puts(&checkup->remedy, "put -- before the command");
+	} else if (schedule.len == 0 || wrapping->has_every ||
+	    is_same_schedule(schedule, wrapping->cron)) {
+		return;
+	} else {
+		finding = wrapping->cron.at != NULL ? FINDING_BAD : FINDING_ADVICE;
+		flaw = wrapping->cron.at != NULL ?
+		    "declares another schedule than it has" :
+		    "declares no schedule, so a miss is not noticed";
+		cn_buf_printf(
+		    &checkup->remedy, "give it --cron '%.*s'", CN_QUOTE(schedule));
+	}
+	checkup_find(checkup, finding, "crontab", "line %zu %s", number, flaw);
+}
+
 /* A variable counts only for the lines below it, so this stops noting them at a job. */
 static void
 survey_lines(struct survey *survey, struct checkup *checkup, struct cn_span text)
@@ -100,7 +127,7 @@ survey_lines(struct survey *survey, struct checkup *checkup, struct cn_span text
 	struct crontab_line line;
 
 	for (size_t number = 1; crontab_next(&text, false, &line); number++) {
-		struct cn_span self = crontab_find(line.command, "cnctl");
+		struct crontab_wrapping wrapping = crontab_wrapping(line.command);
 
 		for (size_t i = 0; line.kind == CRONTAB_VARIABLE && i < VARIABLES;
 		     i++) {
@@ -115,11 +142,12 @@ survey_lines(struct survey *survey, struct checkup *checkup, struct cn_span text
 			continue;
 		}
 		survey->jobs++;
-		survey->watched += self.at != NULL;
-		survey->addressed += self.at != NULL && names_sidecar(line.command);
-		if (self.at != NULL && survey->broken_line == 0 &&
-		    !may_be_found(self, survey->values[PATH]))
-			survey->broken_line = number;
+		if (wrapping.program.at == NULL)
+			continue;
+		survey->watched++;
+		survey->addressed += wrapping.names_sidecar;
+		check_line(
+		    checkup, number, line.schedule, &wrapping, survey->values[PATH]);
 	}
 }
 
@@ -185,22 +213,14 @@ check_address(struct checkup *checkup, struct survey *survey)
 static void
 check_jobs(struct checkup *checkup, const struct survey *survey)
 {
-	if (survey->broken_line != 0) {
-		cn_buf_puts(&checkup->remedy, "give its whole path: ");
-		cnctl_own_path(checkup->ctl, &checkup->remedy);
-		checkup_find(checkup, FINDING_BAD, "crontab",
-		    "line %zu cannot run: cron will not find cnctl",
-		    survey->broken_line);
-		return;
-	}
 	if (survey->watched < survey->jobs)
 		cn_buf_puts(&checkup->remedy,
 		    "see what 'crontab -l | cnctl crontab' would make of them");
 	if (survey->jobs > 0)
 		checkup_find(checkup,
 		    survey->watched < survey->jobs ? FINDING_ADVICE : FINDING_GOOD,
-		    "crontab", "jobs that are watched: %zu of %zu", survey->watched,
-		    survey->jobs);
+		    "jobs", "those of the crontab that call cnctl: %zu of %zu",
+		    survey->watched, survey->jobs);
 }
 
 void

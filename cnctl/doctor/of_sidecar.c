@@ -29,13 +29,15 @@ is_set(struct json_object *holder, const char *key)
 static bool
 can_write_in(struct cn_buf *folder)
 {
-	for (char *slash; access(cn_buf_string(folder), W_OK | X_OK) == -1;) {
-		if (errno != ENOENT || strcmp(folder->data, CN_SYSTEM_SPOOL) == 0)
+	for (const char *path;
+	     access(path = cn_buf_string(folder), W_OK | X_OK) == -1;) {
+		const char *slash = strrchr(path, '/');
+
+		if (errno != ENOENT || strcmp(path, CN_SYSTEM_SPOOL) == 0)
 			return false;
-		slash = strrchr(folder->data, '/');
-		if (slash == NULL || slash == folder->data)
+		if (slash == NULL || slash == path)
 			return access(slash == NULL ? "." : "/", W_OK) == 0;
-		cn_buf_cut(folder, (size_t)(slash - folder->data));
+		cn_buf_cut(folder, (size_t)(slash - path));
 	}
 	return true;
 }
@@ -84,16 +86,20 @@ check_link(struct checkup *checkup, const char *topic, const char *unit)
 {
 	struct json_object *link = cn_tree_get(checkup->info, topic, json_type_object);
 	const char *error = cn_tree_get_text(link, "error");
+	const char *shared = cn_tree_get_text(link, "shared_name");
 	const char *urls = cn_tree_get_text(link, "urls");
 	int64_t lost = cn_tree_get_integer(link, "lost");
 	enum finding finding = !is_set(link, "up") ? FINDING_BAD :
-	    lost > 0				   ? FINDING_ADVICE :
+	    lost > 0 || shared != NULL		   ? FINDING_ADVICE :
 						     FINDING_GOOD;
 
 	if (urls == NULL)
 		return;
 	if (error != NULL)
 		cn_buf_puts(&checkup->remedy, error);
+	else if (shared != NULL)
+		cn_buf_printf(&checkup->remedy,
+		    "two sidecars are called %s; give one --hostname", shared);
 	else if (lost > 0)
 		cn_buf_printf(&checkup->remedy,
 		    "%s that expired before they were passed on: %" PRId64, unit, lost);
@@ -155,7 +161,14 @@ checkup_upkeep(struct checkup *checkup)
 		checkup_find(checkup, FINDING_ADVICE, "boot",
 		    "nothing is known to start the sidecar after a reboot");
 	}
-	if (is_set(facts_of(checkup), "alerts")) {
+
+	const char *failure = cn_tree_get_text(facts_of(checkup), "alert_failure");
+	if (failure != NULL) {
+		cn_buf_puts(
+		    &checkup->remedy, "what it printed is in the sidecar's log");
+		checkup_find(checkup, FINDING_BAD, "alerts",
+		    "the --on-change command %s", failure);
+	} else if (is_set(facts_of(checkup), "alerts")) {
 		checkup_find(checkup, FINDING_GOOD, "alerts",
 		    "a command runs when a job turns bad");
 	} else {

@@ -109,6 +109,10 @@ put_outcome(struct cn_buf *out, struct json_object *job)
 		cn_buf_puts(next(out), problem);
 	if (missed_since != 0)
 		cn_instant_format(next(out), "was due %Y-%m-%d %H:%M", missed_since);
+	else if (look_of(last) == LOOK_MISSED &&
+	    cn_tree_get(job, "expect", json_type_object) == NULL)
+		cn_instant_format(next(out), "silent since %Y-%m-%d %H:%M",
+		    cn_tree_get_integer(last, "ended"));
 	if (state != NULL)
 		cn_buf_puts(next(out), state);
 	if (remark != NULL && (state == NULL || strcmp(remark, state) != 0))

@@ -120,6 +120,10 @@ put_state(struct cn_buf *out, const struct tale *tale, const struct child *child
 		    out, "output lost: %s", strerror(child_lost_output(child)));
 	} else if (is_too_short(tale, child)) {
 		cn_buf_puts(out, "too short");
+	} else if (tale->ctl->was_mistyped) {
+		/* The warning itself may have gone to /dev/null. */
+		cn_buf_puts(
+		    out, "cnctl run was given an option that it could not read");
 	}
 }
 

@@ -7,6 +7,12 @@
 #include "lib/tree.h"
 #include "sidecar/api/routes.h"
 
+static const char *
+unless_empty(const char *text)
+{
+	return text[0] != '\0' ? text : NULL;
+}
+
 static bool
 add_capabilities(struct json_object *info)
 {
@@ -49,6 +55,8 @@ add_sidecar(struct json_object *info, const struct service *service)
 		sidecar, "system", json_object_new_boolean(settings->is_system)) &&
 	    cn_tree_set(
 		sidecar, "alerts", json_object_new_boolean(settings->jobs.alerts)) &&
+	    cn_tree_set_text(
+		sidecar, "alert_failure", unless_empty(service->alert_failure)) &&
 	    cn_tree_set_text(sidecar, "trouble", service_trouble(service)) &&
 	    cn_tree_set_text(
 		sidecar, "sync", settings->store.sync_full ? "full" : "normal");
@@ -118,8 +126,9 @@ add_link(struct json_object *info, const char *key, const struct link_facts *fac
 	struct json_object *link = cn_tree_branch(info, key, json_type_object);
 	return cn_tree_set_text(link, "urls", facts->urls) &&
 	    cn_tree_set(link, "up", json_object_new_boolean(facts->is_up)) &&
-	    (facts->is_up || facts->error.message[0] == '\0' ||
-		cn_tree_set_text(link, "error", facts->error.message)) &&
+	    cn_tree_set_text(link, "error",
+		facts->is_up ? NULL : unless_empty(facts->error.message)) &&
+	    cn_tree_set_text(link, "shared_name", unless_empty(facts->shared_name)) &&
 	    cn_tree_set_integer(link, "lag", facts->lag) &&
 	    cn_tree_set_integer(link, "lost", facts->lost) &&
 	    cn_tree_set_integer(link, "rows", facts->rows) &&

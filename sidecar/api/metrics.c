@@ -60,7 +60,7 @@ put_figures(struct scrape *scrape, int64_t size)
 		{ "start_time_seconds", service->started / CN_SECOND,
 		    "When the sidecar started." },
 		{ "trouble", service_trouble(service) != NULL,
-		    "1 while it cannot store sightings or watch more jobs." },
+		    "1 while it cannot store, watch more jobs, or collect." },
 		{ "sightings_stored_total", counted->stored, "Sightings stored." },
 		{ "sightings_duplicate_total", counted->duplicates,
 		    "Sightings acknowledged as repeats, and not stored." },

@@ -46,6 +46,7 @@ struct link_facts {
 	int64_t rows;
 	int64_t duplicates;
 	int64_t bad;
+	char shared_name[256]; /* one that two sidecars have used; or empty */
 };
 
 struct service {
@@ -56,6 +57,8 @@ struct service {
 	size_t jobs_to_save; /* in the pass that is under way */
 	int64_t jobs_saved_at;
 	struct service_counters counters;
+	char alert_failure[64]; /* how the last --on-change failed; empty if it did not
+				 */
 	struct link_facts forwarding;
 	struct link_facts collecting;
 	int64_t judged_as_of;

@@ -20,8 +20,8 @@ static const char *const statement_texts[SQL_STATEMENTS] = {
 	[SQL_COMMIT] = "COMMIT",
 	[SQL_PIN] = "SELECT 1 FROM state",
 	[SQL_FIND_ONCE] = "SELECT 1 FROM sightings WHERE seq > ? AND once = ?",
-	[SQL_SAVE_STATE] = "UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
-			   "counted = ?, total = ?, followed = ?, gone = ?",
+	[SQL_SAVE_STATE] = ("UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
+			    "counted = ?, total = ?, followed = ?, gone = ?"),
 	[SQL_WALK_UP] = WALK " ORDER BY seq",
 	[SQL_WALK_DOWN] = WALK " ORDER BY seq DESC",
 	[SQL_COUNT_ABOVE] =

@@ -19,18 +19,16 @@ struct broker_secrets {
 	const char *key;
 };
 
-/*
- * The last message that has been dealt with, in the stream that was made at that time.
- */
+/* The last message dealt with. Its time tells it from a later one of that seq. */
 struct broker_place {
 	int64_t seq;
-	int64_t created;
+	int64_t time;
 };
 
 struct broker_batch {
 	size_t count;
 	struct parcel parcels[BROKER_BATCH]; /* valid until the next call */
-	int64_t seqs[BROKER_BATCH];
+	struct broker_place places[BROKER_BATCH];
 	struct broker_place before; /* the place that these follow */
 	int64_t lost;	 /* messages that left the stream before we came for them */
 	int64_t pending; /* those that wait behind these */

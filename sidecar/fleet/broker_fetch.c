@@ -15,33 +15,56 @@
 /* The consumer of a collector that has gone for good must not stay for good. */
 #define ABANDONED_MS (7 * (int64_t)CN_DAY)
 
+/* The seqs just before the stream's first message, and of its last. */
+static natsStatus
+find_ends(struct broker *broker, int64_t *before_first, int64_t *last)
+{
+	jsStreamInfo *info = NULL;
+	natsStatus status =
+	    nats.js_GetStreamInfo(&info, broker->js, broker->stream, NULL, NULL);
+
+	if (status == NATS_OK) {
+		*before_first =
+		    info->State.FirstSeq > 0 ? (int64_t)info->State.FirstSeq - 1 : 0;
+		*last = (int64_t)info->State.LastSeq;
+	}
+	nats.jsStreamInfo_Destroy(info);
+	return status;
+}
+
 /*
- * In a stream that was made anew, begin again: rows that we have are known as repeats.
+ * A stream that was made anew, or lost its end in a power cut, uses seqs again. Then it
+ * is read from the start, and the rows that we have are known as repeats.
  */
 static bool
 find_place(struct broker *broker, struct broker_place place, struct broker_batch *batch,
     struct cn_fault *fault)
 {
-	jsStreamInfo *info = NULL;
+	natsMsg *message = NULL;
+	int64_t before_first = 0;
+	int64_t last = 0;
 
 	if (!broker_find_stream(broker, fault))
 		return false;
 
-	natsStatus status =
-	    nats.js_GetStreamInfo(&info, broker->js, broker->stream, NULL, NULL);
+	natsStatus status = find_ends(broker, &before_first, &last);
 	if (status != NATS_OK)
 		return broker_fail(broker, status, "ask after the stream", fault);
+	if (place.seq > before_first && place.seq <= last)
+		status = nats.js_GetMsg(&message, broker->js, broker->stream,
+		    (uint64_t)place.seq, NULL, NULL);
 
-	int64_t before_first =
-	    info->State.FirstSeq > 0 ? (int64_t)info->State.FirstSeq - 1 : 0;
-	if (place.created != info->Created || place.seq > (int64_t)info->State.LastSeq)
-		place = (struct broker_place){ before_first, info->Created };
-	if (place.seq < before_first) {
+	bool is_there = message != NULL && nats.natsMsg_GetTime(message) == place.time;
+	nats.natsMsg_Destroy(message);
+	if (status != NATS_OK && status != NATS_NOT_FOUND)
+		return broker_fail(
+		    broker, status, "find our place in the stream", fault);
+	if (place.seq > 0 && place.seq < before_first)
 		batch->lost = before_first - place.seq;
-		place.seq = before_first;
-	}
-	broker->reached = place;
-	nats.jsStreamInfo_Destroy(info);
+	if (!is_there && place.seq > before_first)
+		broker->replayed = (struct broker_place){ last, place.time };
+	broker->reached =
+	    (struct broker_place){ is_there ? place.seq : before_first, place.time };
 	return true;
 }
 
@@ -102,6 +125,22 @@ parcel_of(natsMsg *message)
 	return parcel;
 }
 
+/* A gap is of messages that have expired, or else of others' subjects. */
+static int64_t
+count_expired(struct broker *broker, int64_t next)
+{
+	int64_t last;
+
+	if (next == broker->reached.seq + 1)
+		return 0;
+	if (broker->before_first < 0 &&
+	    find_ends(broker, &broker->before_first, &last) != NATS_OK)
+		broker->before_first = 0;
+
+	int64_t end = broker->before_first < next ? broker->before_first : next - 1;
+	return end > broker->reached.seq ? end - broker->reached.seq : 0;
+}
+
 /* False if a delivery was skipped or repeated. */
 static bool
 take_message(struct broker *broker, natsMsg *message, struct broker_batch *batch)
@@ -113,11 +152,17 @@ take_message(struct broker *broker, natsMsg *message, struct broker_batch *batch
 	    (int64_t)about->Sequence.Stream > broker->reached.seq;
 
 	if (is_next) {
-		broker->delivered++;
-		broker->reached.seq = (int64_t)about->Sequence.Stream;
+		struct broker_place place = { (int64_t)about->Sequence.Stream,
+			about->Timestamp };
+
+		batch->lost += count_expired(broker, place.seq);
 		batch->pending = (int64_t)about->NumPending;
-		batch->seqs[batch->count] = broker->reached.seq;
-		batch->parcels[batch->count++] = parcel_of(message);
+		batch->places[batch->count] = broker->reached = place;
+		batch->parcels[batch->count] = parcel_of(message);
+		batch->parcels[batch->count++].is_replay =
+		    place.seq <= broker->replayed.seq &&
+		    place.time <= broker->replayed.time;
+		broker->delivered++;
 	}
 	nats.jsMsgMetaData_Destroy(about);
 	return is_next;
@@ -161,8 +206,7 @@ broker_fetch(struct broker *broker, const char *consumer, struct broker_place pl
 	 * Our place is in our own database, so an acknowledgement that is lost costs
 	 * nothing.
 	 */
-	if (place.seq != broker->reached.seq ||
-	    place.created != broker->reached.created)
+	if (place.seq != broker->reached.seq || place.time != broker->reached.time)
 		unsubscribe(broker);
 	if (broker->subscription != NULL && messages->Count > 0)
 		(void)nats.natsMsg_Ack(messages->Msgs[messages->Count - 1], NULL);
@@ -177,6 +221,7 @@ broker_fetch(struct broker *broker, const char *consumer, struct broker_place pl
 		return false;
 
 	batch->before = broker->reached;
+	broker->before_first = -1;
 	natsStatus status = nats.natsSubscription_FetchRequest(
 	    messages, broker->subscription, &request);
 	if (status == NATS_TIMEOUT || status == NATS_NOT_FOUND)

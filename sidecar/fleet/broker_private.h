@@ -33,6 +33,7 @@
 	X(js_AddStream) \
 	X(js_DeleteConsumer) \
 	X(js_GetConsumerInfo) \
+	X(js_GetMsg) \
 	X(js_GetStreamInfo) \
 	X(js_PublishMsg) \
 	X(js_PullSubscribe) \
@@ -51,6 +52,7 @@
 	X(natsMsg_GetDataLength) \
 	X(natsMsg_GetMetaData) \
 	X(natsMsg_GetSubject) \
+	X(natsMsg_GetTime) \
 	X(natsOptions_Create) \
 	X(natsOptions_Destroy) \
 	X(natsOptions_LoadCATrustedCertificates) \
@@ -86,7 +88,9 @@ struct broker {
 	natsSubscription *subscription;
 	char stream[256];
 	struct broker_place reached;
-	uint64_t delivered; /* by this consumer */
+	struct broker_place replayed; /* the end of what is being read again */
+	int64_t before_first;	      /* as of this fetch; -1 until it is wanted */
+	uint64_t delivered;	      /* by this consumer */
 	natsMsgList messages;
 };
 

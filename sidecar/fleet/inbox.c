@@ -148,14 +148,14 @@ inbox_take(struct inbox *inbox, const struct parcel *parcel, struct cn_fault *fa
 	    strcmp(parcel->host, inbox->service->settings->host) == 0)
 		return true;
 	(void)snprintf(name, sizeof(name), "origin %s %s", parcel->host, parcel->epoch);
-	if (!machines_hear(inbox->service, parcel, fault) ||
+	if ((!parcel->is_replay && !machines_hear(inbox->service, parcel, fault)) ||
 	    !store_get_mark(store, name, mark, fault))
 		return false;
 	for (size_t i = 0; added && i < inbox->sightings.len; i += sizeof(arrival)) {
 		memcpy(&arrival, inbox->sightings.data + i, sizeof(arrival));
 
 		/* A home put back from a backup uses seqs again, but at later times. */
-		if (arrival.seq <= mark[MARK_SEQ] &&
+		if ((arrival.seq <= mark[MARK_SEQ] || parcel->is_replay) &&
 		    arrival.received <= mark[MARK_RECEIVED]) {
 			inbox->duplicates++;
 			continue;

@@ -4,6 +4,7 @@
 
 #include "lib/contract.h"
 #include "lib/tree.h"
+#include "sidecar/core/log.h"
 #include "sidecar/fleet/machines.h"
 
 #define PREFIX "machine "
@@ -43,7 +44,7 @@ record(struct service *service, const char *name, const char *host, const char *
 	bool built = cn_tree_set_text(tree, "service", CN_OWN_ORIGIN) &&
 	    cn_tree_set_text(tree, "name", name) &&
 	    cn_tree_set_text(tree, "status", state == NULL ? "ok" : "error") &&
-	    cn_tree_set_text(tree, "state", state) &&
+	    cn_tree_set_text(tree, "state", state == NULL ? "up ever since" : state) &&
 	    cn_tree_set_integer(tree, "start", start) &&
 	    cn_tree_set_integer(tree, "duration", 0) &&
 	    cn_tree_set_text(attrs, "host", host) &&
@@ -67,6 +68,33 @@ look_up(struct service *service, const char *host, char *name, int64_t *mark,
 	return store_get_mark(service->store, name, mark, fault);
 }
 
+/*
+ * A wiped home changes its epoch once. Two sidecars of one name change it to and fro.
+ */
+static bool
+check_name(struct service *service, const struct parcel *parcel, struct cn_fault *fault)
+{
+	char *shared = service->collecting.shared_name;
+	int64_t epoch = (int64_t)cn_span_hash(cn_span_of(parcel->epoch));
+	int64_t latest[STORE_MARK_VALUES];
+	char name[NAME_SIZE];
+
+	(void)snprintf(name, sizeof(name), "epochs %s", parcel->host);
+	if (!store_get_mark(service->store, name, latest, fault))
+		return false;
+	if (epoch != latest[0])
+		store_put_mark(service->store, name,
+		    (int64_t[STORE_MARK_VALUES]){ epoch, latest[0] });
+	if (shared[0] == '\0' &&
+	    (epoch == latest[1] ||
+		strcmp(parcel->host, service->settings->host) == 0)) {
+		memcpy(shared, parcel->host, strlen(parcel->host) + 1);
+		log_line(
+		    "two sidecars are called %s, so one can hide the other", shared);
+	}
+	return true;
+}
+
 bool
 machines_hear(
     struct service *service, const struct parcel *parcel, struct cn_fault *fault)
@@ -74,9 +102,11 @@ machines_hear(
 	int64_t mark[STORE_MARK_VALUES];
 	char name[NAME_SIZE];
 
-	if (!look_up(service, parcel->host, name, mark, fault) ||
+	if (!check_name(service, parcel, fault) ||
+	    !look_up(service, parcel->host, name, mark, fault) ||
 	    (mark[PATIENCE] == 0 &&
-		!record(service, "heartbeat", parcel->host, NULL, service->now, fault)))
+		!record(
+		    service, JOB_HEARTBEAT, parcel->host, NULL, service->now, fault)))
 		return false;
 	mark[HEARD] = service->now;
 	mark[PATIENCE] = MACHINES_PATIENCE * parcel->heartbeat;
@@ -112,7 +142,7 @@ machines_judge(
 
 	for (size_t i = 0; ok && i < call.silent.len; i += sizeof(silent)) {
 		memcpy(&silent, call.silent.data + i, sizeof(silent));
-		ok = record(service, "heartbeat", silent.name + strlen(PREFIX),
+		ok = record(service, JOB_HEARTBEAT, silent.name + strlen(PREFIX),
 		    health_name(HEALTH_MISSED), silent.mark[HEARD], fault);
 		if (ok)
 			store_put_mark(service->store, silent.name, silent.mark);
@@ -131,7 +161,7 @@ machines_tell_of_link(struct service *service, const char *why, struct cn_fault 
 		return false;
 	if (mark[0] == news)
 		return true;
-	if (!record(service, "collect", NULL, why, service->now, fault))
+	if (!record(service, JOB_COLLECT, NULL, why, service->now, fault))
 		return false;
 	store_put_mark(service->store, LINK_MARK, (int64_t[STORE_MARK_VALUES]){ news });
 	return true;

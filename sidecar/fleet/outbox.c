@@ -10,7 +10,7 @@
 
 #define MARK "forwarded"
 
-/* With the largest row on top, this is well within a broker's usual 1 MB. */
+/* This is well within a broker's usual 1 MB. */
 #define PARCEL_BYTES (256 * CN_KIB)
 
 static void
@@ -100,6 +100,8 @@ pack_row(void *context, const struct store_row *row)
 {
 	struct outbox *outbox = context;
 
+	if (outbox->row_count > 0 && outbox->rows.len + row->json.len >= outbox->enough)
+		return false;
 	outbox->packed.seq = row->seq;
 	outbox->packed.rows++;
 	if (was_collected(row))
@@ -108,7 +110,7 @@ pack_row(void *context, const struct store_row *row)
 	cn_buf_putc(&outbox->rows, '\n');
 	outbox->row_count++;
 	outbox->last_received = row->received;
-	return outbox->rows.len < outbox->enough;
+	return true;
 }
 
 bool
@@ -157,8 +159,16 @@ outbox_confirm(struct outbox *outbox)
 void
 outbox_shrink(struct outbox *outbox)
 {
-	outbox->enough = outbox->rows.len / 2 + 1;
-	outbox->packed = outbox->sent;
+	if (outbox->row_count > 1) {
+		outbox->enough = outbox->rows.len / 2;
+		outbox->packed = outbox->sent;
+	} else if (outbox->row_count == 1) {
+		log_line(
+		    "not forwarding a row of %zu bytes, which the broker will not take",
+		    outbox->rows.len);
+		outbox->packed.lost++;
+		outbox->logged_lost++;
+	}
 	outbox->is_packed = false;
 }
 

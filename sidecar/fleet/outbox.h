@@ -44,7 +44,10 @@ bool outbox_has_news(const struct outbox *outbox);
 /* Packs the next rows, or with `must` even none. True if a parcel is packed. */
 bool outbox_pack(struct outbox *outbox, bool must);
 
-/* The broker has the parcel; or it wants smaller ones, and this one is undone. */
+/*
+ * The broker has the parcel; or it is too large, and is undone, or lost if it is one
+ * row.
+ */
 void outbox_confirm(struct outbox *outbox);
 void outbox_shrink(struct outbox *outbox);
 

@@ -18,6 +18,7 @@ struct parcel {
 	int64_t heartbeat; /* the longest until the next parcel */
 	int64_t
 	    judged; /* its jobs were judged as of then, and all that is sent; or 0 */
+	bool is_replay;	     /* it is from before our place, and no sign of life */
 	struct cn_span rows; /* as they are stored, a line each */
 };
 

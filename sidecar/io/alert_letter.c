@@ -51,7 +51,10 @@ put_what(struct cn_buf *out, const struct job *job, const struct cn_sighting *ca
 		cn_buf_puts(out, health == HEALTH_OK ? "recovered" : "no longer fails");
 	} else if (health == HEALTH_MISSED) {
 		cn_span_integer(field[CN_START], 0, CN_MAX_INTEGER, &start);
-		cn_instant_format(out, "did not run at %Y-%m-%d %H:%M", start);
+		cn_instant_format(out,
+		    job_is_watch(job) ? "has been silent since %Y-%m-%d %H:%M" :
+					"did not run at %Y-%m-%d %H:%M",
+		    start);
 	} else if (health == HEALTH_OVERDUE) {
 		cn_buf_puts(out, "is overdue");
 	} else if (health == HEALTH_LOST) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -89,6 +90,8 @@ conclude(struct delivery *delivery, const char *failure)
 	close_once((uv_handle_t *)&delivery->process);
 	*(failure == NULL ? &service->counters.alerts_run :
 			    &service->counters.alerts_failed) += 1;
+	(void)snprintf(service->alert_failure, sizeof(service->alert_failure), "%s",
+	    failure != NULL ? failure : "");
 	if (job == NULL || job->alert_count == 0 ||
 	    job->alerts[0].seq != delivery->alert.seq ||
 	    job->alerts[0].health != delivery->alert.health)

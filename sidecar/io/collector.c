@@ -48,20 +48,19 @@ take_batch(struct collector *collector, struct link_facts *facts)
 	size_t i;
 
 	inbox->rows = inbox->duplicates = 0;
-	for (i = 0; i < batch->count; place.seq = batch->seqs[i++]) {
+	for (i = 0; i < batch->count; place = batch->places[i++]) {
 		if (inbox_take(inbox, &batch->parcels[i], &fault))
 			continue;
 		if (fault.code == CN_UNAVAILABLE) {
 			service_complain(service, &fault);
 			break;
 		}
-		skip(collector, batch->seqs[i], &fault);
+		skip(collector, batch->places[i].seq, &fault);
 		bad++;
 	}
-	if (place.seq != collector->place.seq ||
-	    place.created != collector->place.created)
+	if (place.seq != collector->place.seq || place.time != collector->place.time)
 		store_put_mark(service->store, MARK,
-		    (int64_t[]){ place.seq, place.created, facts->lost + batch->lost });
+		    (int64_t[]){ place.seq, place.time, facts->lost + batch->lost });
 	if (!service_answer(service))
 		return false;
 	if (batch->lost > 0)
@@ -89,9 +88,14 @@ conclude(struct link *link, bool ok)
 		collector->sound_since = 0;
 		link->retry_at = uv_now(link->loop) + LINK_REST_MS;
 	} else if (collector->batch->pending == 0) {
-		collector->caught_up_at = collector->asked_at;
-		if (collector->sound_since == 0)
+		/*
+		 * After a pause, or a step of the clock, no one has had their time yet.
+		 */
+		if (collector->sound_since == 0 ||
+		    imaxabs(collector->asked_at - collector->caught_up_at) > BEHIND_MS)
 			collector->sound_since = collector->asked_at;
+		collector->caught_up_at = collector->asked_at;
+		collector->caught_up_tick = uv_now(link->loop);
 	}
 	link->facts->is_current = collector->sound_since != 0;
 }
@@ -122,7 +126,7 @@ collector_open(struct collector *collector, uv_loop_t *loop, struct service *ser
 	collector->inbox.service = service;
 	collector->place = (struct broker_place){ mark[0], mark[1] };
 	collector->patience = MACHINES_PATIENCE * settings->heartbeat_ms;
-	collector->caught_up_at = service->now;
+	collector->caught_up_tick = uv_now(loop);
 	service->collecting.lost = mark[2];
 	service->jobs.view_machine = view_machine;
 	service->jobs.view_context = collector;
@@ -158,7 +162,8 @@ collector_tick(struct collector *collector)
 	if (collector->link.broker == NULL)
 		return;
 
-	int64_t waited = service->now - collector->caught_up_at;
+	int64_t waited =
+	    (int64_t)(uv_now(collector->link.loop) - collector->caught_up_tick);
 	if (waited > BEHIND_MS)
 		collector->sound_since = 0;
 	facts->is_current = collector->sound_since != 0;

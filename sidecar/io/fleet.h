@@ -21,9 +21,10 @@ struct collector {
 	struct broker_place place;
 	struct broker_batch *batch;
 	int64_t patience;
-	int64_t asked_at;     /* when the fetch began that is under way */
-	int64_t caught_up_at; /* all that the broker had by then is in */
-	int64_t sound_since;  /* it has been up and not behind; 0 if it is not */
+	int64_t asked_at;	 /* when the fetch began that is under way */
+	int64_t caught_up_at;	 /* all that the broker had by then is in */
+	uint64_t caught_up_tick; /* when that was learned, on the loop's clock */
+	int64_t sound_since;	 /* it has been up and not behind; 0 if it is not */
 	int64_t next_complaint;
 };
 

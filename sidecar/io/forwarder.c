@@ -1,6 +1,9 @@
 #include "config.h"
 
+#include "lib/instant.h"
 #include "sidecar/io/fleet.h"
+
+#define STALE_MS 5000
 
 static bool
 publish(struct link *link)
@@ -16,7 +19,7 @@ conclude(struct link *link, bool ok)
 
 	if (ok)
 		outbox_confirm(outbox);
-	else if (link->fault.code == CN_TOO_LARGE && outbox->row_count > 1)
+	else if (link->fault.code == CN_TOO_LARGE)
 		outbox_shrink(outbox);
 }
 
@@ -63,10 +66,18 @@ forwarder_run(struct forwarder *forwarder)
 	struct outbox *outbox = &forwarder->outbox;
 	int64_t before = outbox->packed.seq;
 
-	if (!link_is_free(&forwarder->link) ||
-	    !(outbox->is_packed || forwarder->is_beat_due || outbox_has_news(outbox)))
+	if (!link_is_free(&forwarder->link))
 		return false;
-	if (!outbox_pack(outbox, forwarder->is_beat_due))
+
+	/*
+	 * A sidecar that cannot judge its jobs must go dark, so that the collector
+	 * does.
+	 */
+	bool beats = forwarder->is_beat_due &&
+	    cn_now() - outbox->service->judged_as_of < STALE_MS;
+	if (!outbox->is_packed && !beats && !outbox_has_news(outbox))
+		return false;
+	if (!outbox_pack(outbox, beats))
 		return outbox->packed.seq > before;
 	forwarder->is_beat_due = false;
 	link_call(&forwarder->link);

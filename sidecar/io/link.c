@@ -3,6 +3,9 @@
 #include "sidecar/core/log.h"
 #include "sidecar/io/link.h"
 
+/* While it is down, a new reason is logged no more often than this. */
+#define QUIET_MS 10000
+
 bool
 link_open(struct link *link, uv_loop_t *loop, const struct link_task *task,
     const char *urls, const struct broker_secrets *secrets, struct link_facts *facts,
@@ -41,19 +44,25 @@ on_done(uv_work_t *work, int status)
 {
 	struct link *link = work->data;
 	struct link_facts *facts = link->facts;
-	bool is_first = !facts->is_up && facts->error.message[0] == '\0';
+	uint64_t now = uv_now(link->loop);
 
 	(void)status;
 	link->is_busy = false;
-	if (link->is_ok && !facts->is_up)
+	if (link->is_ok && !facts->is_up) {
 		log_line("%s %s", link->task->verb, facts->urls);
-	else if (!link->is_ok && (facts->is_up || is_first))
+		link->logged = (struct cn_fault){ 0 };
+		link->next_log = 0;
+	} else if (!link->is_ok && now >= link->next_log &&
+	    strcmp(link->logged.message, link->fault.message) != 0) {
 		log_line("not %s %s: %s; trying again", link->task->verb, facts->urls,
 		    link->fault.message);
+		link->logged = link->fault;
+		link->next_log = now + QUIET_MS;
+	}
 	facts->is_up = link->is_ok;
 	if (!link->is_ok) {
 		facts->error = link->fault;
-		link->retry_at = uv_now(link->loop) + LINK_REST_MS;
+		link->retry_at = now + LINK_REST_MS;
 	}
 	link->task->conclude(link, link->is_ok);
 }

@@ -31,7 +31,9 @@ struct link {
 	struct cn_fault fault;
 	bool is_busy;
 	bool is_ok;
-	uint64_t retry_at; /* on the loop's clock */
+	uint64_t retry_at; /* on the loop's clock, as is the next */
+	uint64_t next_log;
+	struct cn_fault logged;
 };
 
 bool link_open(struct link *link, uv_loop_t *loop, const struct link_task *task,

@@ -51,6 +51,16 @@ job_part(const struct job *job, enum job_part part)
 	return cn_span_split(&rest, '\n');
 }
 
+bool
+job_is_watch(const struct job *job)
+{
+	struct cn_span key = { job->key, job->key_len };
+
+	return cn_span_take(&key, "\"" CN_OWN_ORIGIN "\"\n") &&
+	    (cn_span_take(&key, "\"" JOB_HEARTBEAT "\"\n") ||
+		cn_span_take(&key, "\"" JOB_COLLECT "\"\n"));
+}
+
 const struct cn_expectation *
 job_expectation(const struct job *job)
 {

@@ -13,6 +13,13 @@
 #define JOB_RECENT 20
 #define JOB_MAX_ALERTS 4
 
+/* A collector's own jobs, in the service CN_OWN_ORIGIN. */
+#define JOB_HEARTBEAT "heartbeat"
+#define JOB_COLLECT "collect"
+
+/* How far ahead of ours another machine's clock is believed to be. */
+#define JOB_MAX_SKEW_MS 600000
+
 /* In place of the mark of a process that its own machine watches. */
 #define JOB_PROCESS_ELSEWHERE "null"
 
@@ -140,6 +147,9 @@ void job_free(struct job *job);
 
 /* A token, or an empty span. */
 struct cn_span job_part(const struct job *job, enum job_part part);
+
+/* Is it one of a collector's own? Those get a row only when they change. */
+bool job_is_watch(const struct job *job);
 
 const struct cn_expectation *job_expectation(const struct job *job);
 

@@ -58,6 +58,8 @@ job_rewind(struct job *job, int64_t now)
 	const struct job_result *last = job_last(job);
 	struct job_run *run;
 
+	if (job->origin != NULL)
+		now += JOB_MAX_SKEW_MS;
 	if (job->seen <= now && job->declared_at <= now && job->missed_at <= now &&
 	    (last == NULL || last->ended <= now))
 		return false;

@@ -124,6 +124,25 @@ no_later_than(double instant, int64_t received)
 	return instant >= 1 ? (int64_t)instant : 1;
 }
 
+/*
+ * The collector wrote this, with no escapes. A run counts by its own machine's clock.
+ */
+static void
+read_origin(struct job_news *news, struct cn_span origin)
+{
+	int64_t there = 0;
+
+	if (origin.at == NULL)
+		return;
+	cn_span_integer(cn_token_member(origin, "received"), 0, CN_MAX_INTEGER, &there);
+	if (there > news->received)
+		news->received = there - news->received < JOB_MAX_SKEW_MS ?
+		    there :
+		    news->received + JOB_MAX_SKEW_MS;
+	if (cn_span_take(&origin, "{\"host\":\""))
+		news->origin = cn_span_split(&origin, '"');
+}
+
 bool
 job_news_read(struct job_news *news, const struct store_row *row, const char *host,
     struct cn_buf *scratch)
@@ -164,6 +183,8 @@ job_news_read(struct job_news *news, const struct store_row *row, const char *ho
 	for (size_t i = 0, from = 0; i < PIECES; from = ends[i++])
 		*pieces[i] = (struct cn_span){ scratch->data + from, ends[i] - from };
 
+	read_origin(news, field[CN_ORIGIN]);
+
 	double start = cn_token_number(field[CN_START]);
 	news->duration = cn_token_number(field[CN_DURATION]);
 	news->ended = no_later_than(start + news->duration, news->received);
@@ -172,11 +193,6 @@ job_news_read(struct job_news *news, const struct store_row *row, const char *ho
 	if (cn_token_type(attrs.process) == CN_STRING &&
 	    attrs.process.len <= MAX_PROCESS)
 		news->process = attrs.process;
-
-	/* The collector wrote this, with no escapes. */
-	struct cn_span origin = field[CN_ORIGIN];
-	if (cn_span_take(&origin, "{\"host\":\""))
-		news->origin = cn_span_split(&origin, '"');
 	if (news->origin.len > 0 && news->process.len > 0)
 		news->process = cn_span_of(JOB_PROCESS_ELSEWHERE);
 	return true;

@@ -105,7 +105,7 @@ file_job(struct jobs *jobs, struct job *job)
 		weight += 1 + (size_t)(run->process - run->texts) / WEIGHT_BYTES;
 	set_weight(jobs, job, weight);
 	set_alerting(jobs, job, job->alert_count > 0);
-	if (job->declared != NULL)
+	if (job->declared != NULL || job_is_watch(job))
 		set_shelf(job, NULL);
 	else
 		set_shelf(job, troubled ? &jobs->troubled : &jobs->calm);
@@ -232,6 +232,8 @@ jobs_purge(struct jobs *jobs, int64_t now)
 
 	for (struct job *job = TAILQ_FIRST(&jobs->all); job != NULL; job = next) {
 		next = TAILQ_NEXT(job, by_id);
+		if (job_is_watch(job))
+			continue;
 		if (job->declared == NULL && job->run_count == 0 &&
 		    job->alert_count == 0 && job->muted_until <= now) {
 			jobs_remove(jobs, job);

@@ -120,7 +120,7 @@ send_round(size_t index, size_t depth)
  * stored.
  */
 static size_t
-receive(int fd, char mark)
+receive(int fd, int mark)
 {
 	static char bytes[262144];
 	ssize_t got = read(fd, bytes, sizeof(bytes));
@@ -156,7 +156,7 @@ main(int argc, char **argv)
 {
 	require(argc == 7 || argc == 9, "see the top of load.c for its arguments");
 
-	char mark = strcmp(argv[1], "redis") == 0 ? '$' : '}';
+	int mark = strcmp(argv[1], "redis") == 0 ? '$' : '}';
 	size_t connections = argument(argv[3], MAX_SOCKETS / 2);
 	size_t depth = argument(argv[4], JOBS);
 	int64_t most = (int64_t)argument(argv[6], INT32_MAX);

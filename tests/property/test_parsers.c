@@ -223,9 +223,9 @@ generate_request(struct cn_buf *stream, bool http)
 	struct cn_buf body = { 0 };
 
 	cn_buf_puts(&line, draw_from(lines));
-	if (line.data[0] == 'P')
+	if (cn_buf_string(&line)[0] == 'P')
 		generate_body(&body);
-	else if (strchr(line.data, '?') != NULL)
+	else if (strchr(cn_buf_string(&line), '?') != NULL)
 		generate_soup(&line, words, CN_COUNT(words));
 	if (!http)
 		cn_frame_put_prefix(stream, line.len + 1 + body.len);

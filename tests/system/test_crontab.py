@@ -119,6 +119,7 @@ def test_a_line_that_cannot_be_wrapped_is_kept_and_named(stopped, line, cause):
     ("CRON_TZ=Asia/Tokyo\n@daily /a", [], "@daily % run a --cron '@daily' --tz Asia/Tokyo -- /a"),
     ("1 2 * * * cnctl run a --cron '0 0 * * *' -- a", [],
      "1 2 * * * cnctl run a --cron '1 2 * * *' -- a"),
+    ("@reboot /a cnctl > /dev/null 2>&1", [], "@reboot % run a -- /a cnctl > /dev/null 2>&1"),
     ("@reboot /bin/crowsnestd", [], "@reboot /bin/crowsnestd"),
 ])
 def test_known_answers(stopped, text, flags, expected):
@@ -130,7 +131,7 @@ def test_jobs_get_names_that_read_well_and_differ(stopped):
         "cd /var/www && php artisan schedule:run": "artisan",
         "nice -n 19 flock -n /run/b.lock /opt/backup.sh": "backup-3",
         "/opt/backup.sh --full": "backup-4",
-        "test -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.daily; }": "cron.daily",
+        "test -x /sbin/anacron || { cd / && run-parts --report /etc/cron.daily; }": "cron.daily",
         "sleep 5": "sleep",
         "/\u00e9": "job",
         "cnctl run backup -- a": "backup",
@@ -166,7 +167,8 @@ def findings(sidecar, crontab, status, **env):
     stand_in = sidecar.folder / "crontab"
     stand_in.write_text(f"#!/bin/sh\n{need('cat')} {shlex.quote(str(sidecar.folder))}/table\n")
     stand_in.chmod(0o755)
-    done = sidecar.cnctl("doctor", "--json", status=status, env={"PATH": str(sidecar.folder), **env})
+    env["PATH"] = str(sidecar.folder)
+    done = sidecar.cnctl("doctor", "--json", status=status, env=env)
     return {found["check"]: found for found in map(json.loads, done.stdout.splitlines())}
 
 
@@ -185,7 +187,7 @@ def test_doctor_reads_the_crontab(own):
     sidecar, home = own.start(), f"HOME={own.folder}\n"
     found = findings(sidecar, home + "@daily /a\n", 0)
     assert {name: found[name]["finding"] for name in found} == {
-        "sidecar": "ok", "spool": "ok", "cron": "ok", "crontab": "advice", "boot": "advice",
+        "sidecar": "ok", "spool": "ok", "cron": "ok", "jobs": "advice", "boot": "advice",
         "alerts": "advice",
     }
     assert findings(sidecar, home + "@reboot /bin/crowsnestd\n", 0)["boot"]["finding"] == "ok"
@@ -200,3 +202,42 @@ def test_doctor_without_a_sidecar_or_a_spool(stopped):
     assert "crowsnestd" in found["sidecar"]["remedy"] and found["spool"]["finding"] == "advice"
     found = findings(stopped, "", 3, CROWSNEST_HOME="/dev/null/home")
     assert found["spool"]["finding"] == "problem"
+
+
+@pytest.mark.parametrize("words, finding, hint", [
+    ("--cron '0 1 * * *' /a", "problem", "put -- before"),
+    ("--cron '0 2 * * *' -- /a", "problem", "--cron '0 1 * * *'"),
+    ("--cron 0 1 * * * -- /a", "problem", "--cron '0 1 * * *'"),
+    ("--crn '0 1 * * *' -- /a --cron '0 1 * * *'", "advice", "--cron '0 1 * * *'"),
+    ('--cron="0 01 * * *" -- /a', None, ""),
+    ("--every 25h -- /a", None, ""),
+])
+def test_doctor_reads_each_wrapped_line(own, words, finding, hint):
+    table = f"HOME={own.folder}\n0 1 * * * {CNCTL} run j {words}\n"
+    found = findings(own.start(), table, int(finding == "problem")).get("crontab", {})
+    assert found.get("finding") == finding and hint in found.get("remedy", "")
+
+
+def test_doctor_tells_of_alerts_that_fail(own):
+    sidecar = own.start("--on-change", "exit 7")
+    sidecar.cnctl("emit", "j", "--status=error")
+    wait_for(lambda: "exited 7" in sidecar.log)
+    assert "exited 7" in findings(sidecar, f"HOME={own.folder}\n", 1)["alerts"]["message"]
+
+
+@pytest.mark.parametrize("redirection", ["> out", ">>out 2>&1", "2>/dev/null >out"])
+def test_quiet_never_gets_between_a_job_and_its_file(own, redirection):
+    run_line(own.start(), convert(own, f"@daily /bin/echo data {redirection}", "-q").rstrip())
+    assert (own.folder / "out").read_text() == "data\n"
+
+
+def test_a_redirection_that_fails_is_an_error(own):
+    run_line(own.start(), convert(own, "@daily /bin/true >/nowhere/log").rstrip())
+    assert own.get("/jobs")["items"][0]["health"] == "error"
+
+
+def test_each_of_the_systems_crontabs_is_a_service(stopped):
+    path = stopped.folder / "cron.d/shop"
+    path.parent.mkdir()
+    path.write_text("@reboot root /a/run.sh\n")
+    assert stopped.cnctl("crontab", path).stdout.endswith(" run run --service shop -- /a/run.sh\n")

@@ -343,6 +343,81 @@ def test_a_collector_that_is_cut_off_raises_one_alert_and_judges_no_one(fleet):
     assert not hub.get("/history?status=error&attr=host=db1")["items"]
 
 
+def test_a_machine_that_cannot_store_goes_dark(fleet):
+    machine, hub = fleet.pair()
+    machine.post(sighting(attrs={"expect.every": "4s", "expect.grace": "1s"}))
+    machine.database.rename(machine.folder / "moved")
+    wait_for_names(hub, "j")
+    wait_for(lambda: job(hub, "j")["health"] == job(hub, "heartbeat")["health"] == "missed")
+
+
+def test_a_dark_machine_stays_dark_through_a_purge_and_a_broker_that_loses_its_end(fleet):
+    machine, hub = fleet.pair(CROWSNEST_HEARTBEAT="1h")
+    dead = fleet.machine("dead", "FORWARD")
+    [server] = fleet.broker.servers
+    wait_for(lambda: job(hub, "heartbeat", "dead"))
+    dead.stop()
+    wait_for(lambda: "bad dead heartbeat" in alerts(hub))
+    hub.cnctl("clear", "--history")
+    assert "silent since" in hub.cnctl("status", status=1).stdout
+
+    def forward(prefix, count):
+        for number in range(count):
+            machine.post(sighting(f"{prefix}{number}"))
+            wait_for(lambda: link(machine, "forward")["lag"] == 0)
+
+    shutil.copytree(server.store, fleet.folder / "earlier")
+    forward("a", 5)
+    wait_for_names(hub, "a4")
+    hub.stop()
+    server.kill()
+    shutil.rmtree(server.store)
+    (fleet.folder / "earlier").rename(server.store)
+    server.start()
+    forward("b", 20)
+    assert wait_for_names(hub.start(), "b19")[5:] == [f"b{number}" for number in range(20)]
+    assert not hub.get("/history?attr=host=dead")["items"]
+
+
+def test_a_run_counts_by_its_own_machines_clock(fleet):
+    machine, hub = fleet.pair()
+    wait_for(lambda: link(machine, "forward")["up"])
+    minute = (int(time.time()) // 60 + 2) * 60000
+    row = sighting(seq=1, received=minute + 12, start=minute, attrs={"expect.cron": "* * * * *"})
+    headers = {"Crowsnest-Epoch": "0" * 16, "Crowsnest-Heartbeat": "100"}
+    fleet.broker.request("crowsnest.rows.fast", json.dumps(row).encode(), headers)
+    wait_for(lambda: job(hub, "heartbeat", "fast").get("health") == "missed")
+    assert job(hub, "j", "fast")["due"] == minute + 60000
+
+
+def test_messages_that_expire_uncollected_are_counted(fleet):
+    fleet.with_broker().api("STREAM.CREATE.S", name="S", subjects=["crowsnest.>"], max_msgs=3)
+    machine, hub = fleet.pair(CROWSNEST_HEARTBEAT="1h")
+    wait_for(lambda: job(hub, "heartbeat"))
+    with hub.paused():
+        for number in range(10):
+            machine.post(sighting(str(number)))
+            wait_for(lambda: link(machine, "forward")["lag"] == 0)
+    arrived = len(wait_for_names(hub, "9"))
+    assert arrived < 10 == arrived + link(hub, "collect")["lost"] and "left the stream" in hub.log
+
+
+def test_a_row_that_the_broker_will_never_take_blocks_no_other(fleet):
+    stream = {"name": "S", "subjects": ["crowsnest.>"], "max_msg_size": 60000}
+    fleet.with_broker().api("STREAM.CREATE.S", **stream)
+    machine, hub = fleet.pair()
+    machine.post([sighting(f"{size}k", state="x" * size * 1000) for size in (20, 50, 62, 1)])
+    assert wait_for_names(hub, "1k") == ["20k", "50k", "1k"]
+    assert link(machine, "forward")["lost"] == 1
+
+
+def test_two_machines_of_one_name_are_told_of(fleet):
+    _, hub = fleet.pair()
+    fleet.machine("clone", "FORWARD", CROWSNEST_HOSTNAME="db1")
+    wait_for(lambda: "two sidecars are called db1" in hub.log)
+    assert "called db1" in hub.cnctl("doctor", status=None, env={"PATH": "/nowhere"}).stdout
+
+
 @pytest.mark.parametrize("settings, secret", [
     ('authorization { user: u, password: "p:w" }', "\ufeffu:p:w\r\n"),
     ("authorization { token: t0ken }", "t0ken"),
@@ -355,7 +430,8 @@ def test_credentials_and_tls_come_from_files(fleet, stopped, settings, secret):
     ])
     credentials.write_bytes(secret.encode())
     broker = fleet.with_broker(settings=settings + f'''
-        tls {{ cert_file: "{certificate}", key_file: "{key}", ca_file: "{certificate}", verify: true }}
+        tls {{ cert_file: "{certificate}", key_file: "{key}"
+              ca_file: "{certificate}", verify: true }}
     ''')
     broker.urls = broker.urls.replace("nats://127.0.0.1", "tls://localhost")
     files = {

@@ -58,7 +58,8 @@ def test_an_old_home_opens_whole(stopped, old):
 def write_home(sidecar, folder):
     """Nothing in it falls due for centuries, so its jobs look the same at any date."""
     def report(name, fields=None, **attrs):
-        assert sidecar.post(sighting(name, **fields or {}, attrs={"host": "old", **attrs})).json["ok"]
+        row = sighting(name, **fields or {}, attrs={"host": "old", **attrs})
+        assert sidecar.post(row).json["ok"]
 
     sidecar.start(*FOR_EVER, "false", *forwarding_nowhere())
     report("cleared")

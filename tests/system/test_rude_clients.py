@@ -11,6 +11,7 @@ from harness import MIB, frame, lacking, need, sighting, wait_for
 # As in crowsnestd(8).
 BOUND = 200_000_000
 ROWS = [sighting(state="x" * 900)] * 2000
+OPEN = b'{"name":"j","service":"s","status":"ok","duration":0'
 
 
 @pytest.fixture
@@ -98,8 +99,8 @@ def test_more_connections_than_descriptors(sidecar, crowd, transport):
     (b"[" * (4 * MIB), "too_deep"),
     (b'{"a":' * (4 * MIB // 5), "too_deep"),
     (b"[" + b"{}," * MIB + b"{}]", "bad_sighting"),
-    (b'{"name":"j","service":"s","status":"ok","duration":0}' * 70000, "too_large"),
-    (b'{"name":"j","service":"s","status":"ok","duration":0' + b',"":0' * 800000 + b"}", "too_large"),
+    ((OPEN + b"}") * 70000, "too_large"),
+    (OPEN + b',"":0' * 800000 + b"}", "too_large"),
 ], ids=["4 GiB", "arrays", "objects", "empty items", "many items", "many keys"])
 def test_huge_and_deep_input_is_refused_under_a_memory_cap(sidecar, transport, body, code):
     if not sidecar.is_sanitized():

@@ -120,6 +120,7 @@ def test_a_command_that_cannot_start(sidecar):
 def test_a_mistake_warns_and_the_job_still_runs(sidecar, flags, told):
     done = wrap(sidecar, "echo", "ran", flags=flags)
     assert done.stdout == "ran\n" and told in done.stderr
+    assert "--socket" in flags or "could not read" in sidecar.cnctl("status", status=None).stdout
 
 
 @pytest.mark.parametrize("to_group", [False, True])
