@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import tempfile
 
 import hypothesis
@@ -25,6 +26,12 @@ hypothesis.settings.register_profile(
     ],
 )
 hypothesis.settings.load_profile("crowsnest")
+
+# Under nohup or `&` these come ignored, and would stay so in the programs under test. A
+# handler keeps them from us, and does not survive exec.
+for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.hookimpl(tryfirst=True)
