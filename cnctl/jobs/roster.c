@@ -8,7 +8,7 @@
 #include "cnctl/post.h"
 #include "lib/text.h"
 
-#define PAGE_JOBS 200
+#define PAGE_JOBS 1000
 #define MAX_LISTED 10
 
 #define PATTERN_MARKS "*?[\\"

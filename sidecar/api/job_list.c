@@ -19,10 +19,11 @@ struct entry {
 struct listing {
 	struct task task;
 	struct entry *entries;
+	size_t room;
 	size_t count;
 	size_t limit;
 	size_t done;
-	bool is_paged;
+	int (*order)(const void *, const void *);
 	int64_t healths[HEALTHS];
 	int64_t bad; /* and not muted */
 };
@@ -58,25 +59,42 @@ worst_first(const void *left, const void *right)
 				    memcmp(a->job->key, b->job->key, len);
 }
 
+/* Keeps a page, and one more to show that another follows. Returns the last. */
+static const struct entry *
+keep_first(struct listing *listing)
+{
+	qsort(listing->entries, listing->count, sizeof(*listing->entries),
+	    listing->order);
+	if (listing->count <= listing->limit)
+		return NULL;
+	listing->count = listing->limit + 1;
+	return &listing->entries[listing->limit];
+}
+
+/* Sorting every job for each page would make a long list quadratic. */
 static void
 choose(struct listing *listing, const struct service *service, struct query *query)
 {
+	const struct entry *cutoff = NULL;
 	const struct job *job;
 
-	TAILQ_FOREACH(job, &service->jobs.all, by_id) {
+	TAILQ_FOREACH_REVERSE(job, &service->jobs.all, job_list, by_id) {
 		if (!job_view_matches(job, query, service->settings->host))
 			continue;
 
 		enum health health = job_health(job);
-		int rank = rank_of(health, job->muted_until > service->now);
+		struct entry entry = { job, job->hash, job->id,
+			rank_of(health, job->muted_until > service->now) };
 		listing->healths[health]++;
-		listing->bad += rank == 0;
-		if (job->id < query->before)
-			listing->entries[listing->count++] =
-			    (struct entry){ job, job->hash, job->id, rank };
+		listing->bad += entry.rank == 0;
+		if (job->id >= query->before ||
+		    (cutoff != NULL && listing->order(&entry, cutoff) > 0))
+			continue;
+		listing->entries[listing->count++] = entry;
+		if (listing->count == listing->room)
+			cutoff = keep_first(listing);
 	}
-	qsort(listing->entries, listing->count, sizeof(*listing->entries),
-	    listing->is_paged ? newest_first : worst_first);
+	keep_first(listing);
 }
 
 /* The members that follow "items", as an object of their own. */
@@ -84,7 +102,7 @@ static struct json_object *
 summary(const struct listing *listing, const struct service *service)
 {
 	struct json_object *tree = json_object_new_object();
-	bool more = listing->is_paged && listing->done < listing->count;
+	bool more = listing->order == newest_first && listing->done < listing->count;
 	bool ok = tree != NULL &&
 	    (more ? cn_tree_set_integer(
 			tree, "next", listing->entries[listing->done - 1].id) :
@@ -180,12 +198,16 @@ route_jobs(struct session *session, const struct request *request, struct query 
 	struct listing *listing = malloc(sizeof(*listing));
 	if (listing == NULL)
 		return cn_fail_memory(fault);
+
+	size_t limit = worst || limited ? (size_t)query->limit : CN_MAX_PAGE_ROWS;
+	size_t room =
+	    2 * (limit < service->jobs.count ? limit : service->jobs.count) + 2;
 	*listing = (struct listing){
-		.task = { step, free_listing,
-		    .weight = service->jobs.count * sizeof(struct entry) },
-		.entries = calloc(service->jobs.count + 1, sizeof(struct entry)),
-		.limit = worst || limited ? (size_t)query->limit : CN_MAX_PAGE_ROWS,
-		.is_paged = !worst,
+		.task = { step, free_listing, .weight = room * sizeof(struct entry) },
+		.entries = calloc(room, sizeof(struct entry)),
+		.room = room,
+		.limit = limit,
+		.order = worst ? worst_first : newest_first,
 	};
 	if (listing->entries != NULL)
 		choose(listing, service, query);

@@ -1,6 +1,7 @@
 """Jobs in the real sidecar: noticing, alerting, and cnctl's views of them."""
 
 import json
+import random
 import signal
 import time
 from pathlib import Path
@@ -175,6 +176,25 @@ def test_status_pages_through_many_jobs(sidecar):
     sidecar.post([sighting(f"{i:04}", status="ok" if i else "error") for i in range(1100)])
     listed = map(strict_json, sidecar.cnctl("status", "--json", status=1).stdout.splitlines())
     assert names(listed) == [f"{i:04}" for i in range(1100)]
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 49, 99, 100, 101])
+def test_a_short_list_of_jobs_is_a_part_of_the_whole(sidecar, size):
+    chance = random.Random(size)
+    sidecar.post([
+        sighting(f"{i:02}", status=chance.choice(["ok", "error", "odd"]))
+        for i in chance.sample(range(100), 100)
+    ])
+    whole, worst = sidecar.get("/jobs?worst=1000"), sidecar.get(f"/jobs?worst={size}")
+    assert len(whole["items"]) == 100
+    assert names(worst["items"]) == names(whole["items"])[:size]
+
+    pages = [sidecar.get(f"/jobs?limit={size}")]
+    while pages[-1]["next"] is not None:
+        pages.append(sidecar.get(f"/jobs?limit={size}&before={pages[-1]['next']}"))
+    assert len(pages) == -(-100 // size)
+    paged = [name for page in pages for name in names(page["items"])]
+    assert paged == names(sidecar.get("/jobs")["items"])
 
 
 def test_status_is_not_green_when_jobs_go_unwatched(stopped):
