@@ -4,6 +4,7 @@ import contextlib
 import json
 import shlex
 import socket
+import statistics
 import subprocess
 import sys
 import threading
@@ -11,7 +12,7 @@ import time
 
 import peers
 from harness import BUILD, CNCTL, need, sighting, wait_for
-from nats import Cluster
+from nats import Cluster, publication
 from peers import alternate, heading, load_sidecar, row
 
 SHAPES = [(1, 1), (50, 1), (1, 256), (50, 64)]
@@ -196,6 +197,43 @@ def fleet():
     ))
 
 
+def publish_crowd(broker, machines, jobs):
+    """One message from each machine for each of its jobs. Returns the stream's state."""
+    def state():
+        return broker.api("STREAM.INFO.S").get("state", {})
+
+    now = int(time.time() * 1000)
+    for seq in range(1, jobs + 1):
+        attrs = {"expect.every": "1h", "exit_code": 0, "padding": "x" * 150}
+        body = json.dumps(sighting(f"job{seq}", seq=seq, received=now, attrs=attrs)).encode()
+        with broker.connect() as client:
+            client.send(b"".join(publication(f"crowsnest.rows.host{number}", body + b"\n", {
+                "Nats-Msg-Id": f"{number:016}-{seq}-{seq}-{now}", "Crowsnest-Judged": now,
+                "Crowsnest-Epoch": f"{number:016}", "Crowsnest-Heartbeat": 600_000,
+            }) for number in range(machines)))
+            wait_for(lambda: state().get("messages") == seq * machines)
+    return state()
+
+
+def crowd():
+    def catch_up():
+        with peers.sidecar("--collect", broker.urls, "--max-jobs=120000") as hub:
+            began = time.perf_counter()
+            wait_for(lambda: hub.get("/info")["collect"]["rows"] == state["messages"])
+            rate = state["messages"] / (time.perf_counter() - began)
+            return rate, time_command(hub, CNCTL, "status", runs=2), hub.resident_bytes("HWM")
+
+    with peers.scratch() as folder, contextlib.closing(Cluster(folder)) as broker:
+        broker.start().api("STREAM.CREATE.S", name="S", subjects=["crowsnest.rows.>"])
+        state = publish_crowd(broker, 10_000, 10)
+        rate, status, peak = map(statistics.median, zip(*(catch_up() for _ in range(3))))
+    heading("A collector of 10,000 machines with 10 jobs each", "Measure", "Figure")
+    row("Messages of one row, collected a second", f"{rate:,.0f}")
+    row("Bytes of the stream for each", state["bytes"] // state["messages"])
+    row("`cnctl status`", f"{status / 1000:.1f} s")
+    row("Peak resident memory", f"{peak / 1e6:.0f} MB")
+
+
 def memory():
     heading("Resident memory", "Of", "MB")
     with peers.sidecar() as sidecar:
@@ -210,7 +248,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    every_part = (normal, full, http, subscribers, shell, scale, fleet, memory)
+    every_part = (normal, full, http, subscribers, shell, scale, fleet, crowd, memory)
     parts = {part.__name__: part for part in every_part}
     for name in sys.argv[1:] or parts:
         parts[name]()

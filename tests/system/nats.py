@@ -15,6 +15,12 @@ def free_ports(count):
         return [probe.getsockname()[1] for probe in probes]
 
 
+def publication(subjects, body, headers):
+    lines = ["NATS/1.0", *(f"{name}: {value}" for name, value in headers.items())]
+    head = ("\r\n".join(lines) + "\r\n\r\n").encode()
+    return f"HPUB {subjects} {len(head)} {len(head + body)}\r\n".encode() + head + body + b"\r\n"
+
+
 class Server:
     def __init__(self, folder, name, port, settings):
         self.name, self.port, self.process = name, port, None
@@ -60,18 +66,17 @@ class Cluster:
         for server in self.servers:
             server.kill()
 
+    def connect(self):
+        port = next(server.port for server in self.servers if server.process)
+        client = Connection(("127.0.0.1", port))
+        client.send(b'CONNECT {"verbose":false,"headers":true}\r\n')
+        return client
+
     def request(self, subject, body=b"", headers=None):
         """The reply, or {} if none comes soon."""
-        port = next(server.port for server in self.servers if server.process)
-        lines = ["NATS/1.0", *(f"{name}: {value}" for name, value in (headers or {}).items())]
-        head = ("\r\n".join(lines) + "\r\n\r\n").encode()
-        with Connection(("127.0.0.1", port)) as client, contextlib.suppress(TimeoutError):
+        with self.connect() as client, contextlib.suppress(TimeoutError):
             client.socket.settimeout(PATIENCE / 30)
-            client.send(
-                b'CONNECT {"verbose":false,"headers":true}\r\nSUB reply 1\r\n'
-                b"HPUB %s reply %d %d\r\n%s\r\n"
-                % (subject.encode(), len(head), len(head + body), head + body)
-            )
+            client.send(b"SUB reply 1\r\n" + publication(f"{subject} reply", body, headers or {}))
             for line in client.file:
                 if re.match(b"MSG ", line):
                     return json.loads(client.file.read(int(line.split()[-1])))
