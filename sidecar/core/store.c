@@ -22,8 +22,8 @@ static const char *const statement_texts[SQL_STATEMENTS] = {
 	[SQL_FIND_ONCE] = "SELECT 1 FROM sightings WHERE seq > ? AND once = ?",
 	[SQL_SAVE_STATE] = ("UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
 			    "counted = ?, total = ?, followed = ?, gone = ?"),
-	[SQL_WALK_UP] = WALK " ORDER BY seq",
-	[SQL_WALK_DOWN] = WALK " ORDER BY seq DESC",
+	[SQL_WALK_UP] = (WALK " ORDER BY seq"),
+	[SQL_WALK_DOWN] = (WALK " ORDER BY seq DESC"),
 	[SQL_COUNT_ABOVE] =
 	    "SELECT count(*) FROM (SELECT 1 FROM sightings WHERE seq > ? LIMIT ?)",
 	[SQL_DELETE_THROUGH] = "DELETE FROM sightings WHERE seq <= ?",
