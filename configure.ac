@@ -84,6 +84,7 @@ AS_IF([test "$with_nats" != no], [PKG_CHECK_MODULES([NATS], [libnats >= 3.4], [h
     [AC_MSG_NOTICE([without libnats, crowsnestd will have no --forward or --collect])])])])
 AC_CHECK_FUNC([dlopen], [], [DL_LIBS=-ldl])
 AC_SUBST([DL_LIBS])
+AC_SUBST([have_nats])
 AM_CONDITIONAL([HAVE_NATS], [test "$have_nats" = yes])
 
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing or too old:$missing

@@ -10,6 +10,7 @@ import stat
 import pytest
 
 from harness import CROWSNESTD, frame, names, sighting, wait_for
+from nats import free_ports
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
@@ -64,6 +65,15 @@ def test_a_bad_setting_is_named(stopped, flag, value, hint):
     variable = "CROWSNEST_" + flag[2:].upper().replace("-", "_")
     assert variable in stopped.refusal(env={variable: value}, status=2)
     assert not stopped.home.exists()
+
+
+@pytest.mark.parametrize("flag", ["--forward", "--collect"])
+def test_a_fleet_needs_libnats_to_start_but_no_broker(stopped, flag):
+    nowhere = f"127.0.0.1:{free_ports(1)[0]}"
+    if os.environ.get("HAVE_NATS") == "no":
+        assert "built without libnats" in stopped.refusal(flag, nowhere)
+    else:
+        assert stopped.start(flag, nowhere).post(sighting()).json["ok"]
 
 
 def test_flags_outrank_variables(stopped):
