@@ -119,7 +119,12 @@ def waits_during(sidecar, work):
         while reporter.poll() is None:
             work()
         result = json.load(reporter.stdout)
-    return f"{result['p99'] / 1000:.2f} ms", f"{result['longest'] / 1000:.1f} ms"
+    return result["p99"] / 1000, result["longest"] / 1000
+
+
+def show_waits(during, sidecar, work=lambda: time.sleep(0.1), rounds=peers.ROUNDS):
+    p99s, longest = zip(*(waits_during(sidecar, work) for _ in range(rounds)))
+    row(during, f"{statistics.median(p99s):.2f} ms", f"{max(longest):.1f} ms")
 
 
 def scale():
@@ -145,16 +150,14 @@ def scale():
         print(f"\nAt a --max-size of 32M, deleting as it goes, ingest is {at_limit / below:.2f}.")
 
         heading("One reporter's wait, at 1,000,000 rows", "During", "p99", "Longest")
-        row("Nothing else", *waits_during(large, lambda: time.sleep(0.1)))
-        row("Searches that match nothing", *waits_during(
-            large, lambda: large.get("/history?name=none")
-        ))
+        show_waits("Nothing else", large)
+        show_waits("Searches of every row", large, lambda: large.get("/history?name=none"))
         peaks.append(large.resident_bytes("HWM"))
         large.stop()
         large.start("--keep", "1s")
-        row("Retention of them all", *waits_during(large, lambda: time.sleep(0.1)))
+        show_waits("Retention of every row", large, rounds=1)
         wait_for(lambda: large.get("/info")["history"]["rows"] == 0)
-        row("Shrinking the file afterwards", *waits_during(large, lambda: time.sleep(0.1)))
+        show_waits("Shrinking the file afterwards", large, rounds=1)
 
 
 def end_to_end(broker):
