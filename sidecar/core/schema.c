@@ -23,8 +23,8 @@ static const char *const steps[] = {
 	"CREATE TABLE state ("
 	"epoch TEXT NOT NULL, reserved INTEGER NOT NULL, cleared INTEGER NOT NULL, "
 	"removed INTEGER NOT NULL, counted INTEGER NOT NULL, total INTEGER NOT NULL, "
-	"followed INTEGER NOT NULL, gone INTEGER NOT NULL);"
-	"INSERT INTO state VALUES (lower(hex(randomblob(8))), 0, 0, 0, 0, 0, 0, 0);"
+	"followed INTEGER NOT NULL, gone INTEGER NOT NULL, latest INTEGER NOT NULL);"
+	"INSERT INTO state VALUES (lower(hex(randomblob(8))), 0, 0, 0, 0, 0, 0, 0, 0);"
 	"CREATE TABLE marks (name TEXT PRIMARY KEY, "
 	"a INTEGER NOT NULL, b INTEGER NOT NULL, c INTEGER NOT NULL) WITHOUT ROWID;"
 	"CREATE TABLE jobs (id INTEGER PRIMARY KEY, json TEXT NOT NULL);",

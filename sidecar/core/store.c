@@ -20,8 +20,9 @@ static const char *const statement_texts[SQL_STATEMENTS] = {
 	[SQL_COMMIT] = "COMMIT",
 	[SQL_PIN] = "SELECT 1 FROM state",
 	[SQL_FIND_ONCE] = "SELECT 1 FROM sightings WHERE seq > ? AND once = ?",
-	[SQL_SAVE_STATE] = ("UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
-			    "counted = ?, total = ?, followed = ?, gone = ?"),
+	[SQL_SAVE_STATE] =
+	    ("UPDATE state SET reserved = ?, cleared = ?, removed = ?, "
+	     "counted = ?, total = ?, followed = ?, gone = ?, latest = ?"),
 	[SQL_WALK_UP] = (WALK " ORDER BY seq"),
 	[SQL_WALK_DOWN] = (WALK " ORDER BY seq DESC"),
 	[SQL_COUNT_ABOVE] =
@@ -40,7 +41,8 @@ static const char load_state_text[] =
     "SELECT epoch, reserved, cleared, removed,"
     " total + (SELECT count(*) FROM sightings WHERE seq > counted),"
     " max(removed, ifnull((SELECT max(seq) FROM sightings), 0)),"
-    " (SELECT latest FROM sightings ORDER BY seq DESC LIMIT 1), followed, gone FROM state";
+    " ifnull((SELECT latest FROM sightings ORDER BY seq DESC LIMIT 1), latest),"
+    " followed, gone FROM state";
 
 bool
 store_blame(struct store *store)
@@ -292,7 +294,8 @@ store_save_draft(struct store *store)
 {
 	const struct store_state *draft = &store->draft;
 	const int64_t values[] = { draft->reserved, draft->cleared, draft->removed,
-		draft->newest, draft->rows, draft->followed, draft->gone };
+		draft->newest, draft->rows, draft->followed, draft->gone,
+		draft->latest };
 
 	if (!store->spoiled)
 		store_run(store,

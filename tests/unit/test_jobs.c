@@ -98,6 +98,31 @@ a_run_with_no_process_to_watch_is_lost_after_a_day(void **state)
 	assert_null(strstr(jobs_after(*state, 0), "\"health\":\"lost\""));
 }
 
+static enum cn_process_state
+find_none(struct cn_span mark)
+{
+	(void)mark;
+	return CN_PROCESS_GONE;
+}
+
+static void
+a_success_that_has_expired_does_not_hide_a_later_death(void **state)
+{
+	struct rig *rig = *state;
+
+	report(rig, "j", ",\"id\":\"r\"", OPENS ",\"crowsnest.process\":\"p\"");
+	rig->service.now += CN_MINUTE;
+	report(rig, "j", "", "");
+	rig->service.now += rig->settings.store.keep_ms + 1;
+	rig_sweep(rig);
+	assert_int_equal(store_state(rig->service.store)->rows, 0);
+	rig_stop(rig);
+	rig->settings.jobs.find_process = find_none;
+	rig_start(rig);
+	jobs_after(rig, 0);
+	assert_health(jobs_after(rig, 0), "lost");
+}
+
 static void
 a_declaration_replaces_the_whole_set(void **state)
 {
@@ -214,6 +239,7 @@ main(void)
 		rig_test(a_run_far_from_the_usual_is_remarked_on),
 		rig_test(a_later_success_does_not_hide_a_stuck_run),
 		rig_test(a_run_with_no_process_to_watch_is_lost_after_a_day),
+		rig_test(a_success_that_has_expired_does_not_hide_a_later_death),
 		rig_test(a_declaration_replaces_the_whole_set),
 		rig_test(an_unreadable_expectation_is_an_error_that_says_why),
 		rig_test(endless_names_never_push_out_a_job_with_an_expectation),
