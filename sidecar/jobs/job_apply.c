@@ -89,6 +89,14 @@ remove_result(struct job *job, size_t index)
 	    (--job->result_count - index) * sizeof(job->results[0]));
 }
 
+/* A miss is noticed late, so it goes before whatever ended at the same instant. */
+static bool
+goes_before(const struct job_result *result, const struct job_result *other)
+{
+	return result->ended < other->ended ||
+	    (result->ended == other->ended && result->health == HEALTH_MISSED);
+}
+
 /* Puts it in its place by the time that it ended. False if that is too far back. */
 static bool
 add_result(struct job *job, struct job_result result)
@@ -105,7 +113,7 @@ add_result(struct job *job, struct job_result result)
 	}
 
 	size_t index = job->result_count++;
-	for (; index > 0 && results[index - 1].ended > result.ended; index--)
+	for (; index > 0 && goes_before(&result, &results[index - 1]); index--)
 		results[index] = results[index - 1];
 	results[index] = result;
 	return index == job->result_count - 1;
@@ -161,12 +169,9 @@ begin_outage(struct job *job, int64_t due, int64_t now)
 	job_count_misses(job, now);
 }
 
-/*
- * News of the job, even late, takes back the misses that it was in time for. An
- * outage that the news is too old to end goes on, from a later time.
- */
+/* An outage that the news is too old to end goes on, from a later time. */
 static void
-review_misses(struct job *job, const struct job_news *news, int64_t seen)
+review_outage(struct job *job, const struct job_news *news)
 {
 	int64_t outage = job->missed_at;
 	bool goes_on =
@@ -178,17 +183,12 @@ review_misses(struct job *job, const struct job_news *news, int64_t seen)
 		begin_outage(job, outage, news->start);
 	for (size_t i = job->result_count; i-- > 0;) {
 		struct job_result *result = &job->results[i];
-		bool current = result->ended == outage;
 
-		if (result->health != HEALTH_MISSED)
+		if (result->health != HEALTH_MISSED || result->ended != outage)
 			continue;
-		if (current) {
-			result->times = (uint16_t)job->misses;
-			miss = *result;
-		}
-		if ((current && goes_on) ||
-		    (meets(job, seen, result->ended) &&
-			!is_past(job, result->ended, news->start)))
+		result->times = (uint16_t)job->misses;
+		miss = *result;
+		if (goes_on)
 			remove_result(job, i);
 	}
 
@@ -202,6 +202,19 @@ review_misses(struct job *job, const struct job_news *news, int64_t seen)
 	miss.ended = job->missed_at;
 	if (miss.seq != 0)
 		add_result(job, miss);
+}
+
+/* News of the job, however late, takes back the past misses that it was in time for. */
+static void
+take_back_misses(struct job *job, const struct job_news *news, int64_t seen)
+{
+	for (size_t i = job->result_count; i-- > 0;) {
+		int64_t due = job->results[i].ended;
+
+		if (job->results[i].health == HEALTH_MISSED && due != job->missed_at &&
+		    meets(job, seen, due) && !is_past(job, due, news->start))
+			remove_result(job, i);
+	}
 }
 
 static void
@@ -300,8 +313,11 @@ apply_sighting(struct job *job, const struct job_news *news, bool may_grow)
 	bool newer = seen > job->seen;
 	if (newer)
 		job->seen = seen;
-	if (job->expectation != NULL && (newer || redeclared || job->missed_at == 0))
-		review_misses(job, news, seen);
+	if (job->expectation != NULL) {
+		if (newer || redeclared || job->missed_at == 0)
+			review_outage(job, news);
+		take_back_misses(job, news, seen);
+	}
 	return (news->opens ? apply_opening(job, news, may_grow) :
 			      apply_result(job, news)) &&
 	    whole;

@@ -99,13 +99,15 @@ misses_by(enum kind kind, int64_t instant)
 	return kind == PLAIN || late <= 0 ? 0 : (late - 1) / PERIOD + 1;
 }
 
-/* Keeps them in the order of ending, and else of arrival. */
+/* Keeps them in the order of ending. Of equals a miss is first, and else arrival tells.
+ */
 static void
 add_outcome(struct model *model, struct outcome outcome)
 {
+	int64_t place = outcome.ended - (strcmp(outcome.health, "missed") == 0);
 	size_t at = model->count++;
 
-	for (; at > 0 && model->outcomes[at - 1].ended > outcome.ended; at--)
+	for (; at > 0 && model->outcomes[at - 1].ended > place; at--)
 		model->outcomes[at] = model->outcomes[at - 1];
 	model->outcomes[at] = outcome;
 }

@@ -1,6 +1,9 @@
 /* Jobs, by example, on a simulated clock. The model is in tests/property. */
 #include "tests/support/test.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "lib/duration.h"
 #include "tests/support/rig.h"
 
@@ -124,6 +127,40 @@ a_success_that_has_expired_does_not_hide_a_later_death(void **state)
 }
 
 static void
+late_news_takes_back_its_miss_during_a_later_outage(void **state)
+{
+	struct rig *rig = *state;
+	char in_time[40];
+
+	(void)snprintf(in_time, sizeof(in_time), ",\"start\":%" PRId64,
+	    rig->service.now + 5 * (int64_t)CN_MINUTE);
+	report(rig, "j", "", "\"expect.every\":\"5m\"");
+	assert_health(jobs_after(rig, 7 * (int64_t)CN_MINUTE), "missed");
+	report(rig, "j", ",\"id\":\"r\"", OPENS);
+	assert_contains(jobs_after(rig, 7 * (int64_t)CN_MINUTE), "\"failures\":2,\"");
+	report(rig, "j", in_time, OPENS);
+	assert_health(jobs_after(rig, 0), "missed");
+	assert_contains(jobs_after(rig, 0), "\"failures\":1,\"");
+}
+
+static void
+a_loss_follows_a_miss_of_the_same_instant(void **state)
+{
+	struct rig *rig = *state;
+
+	rig->settings.jobs.find_process = find_none;
+	rig_stop(rig);
+	rig_start(rig);
+	report(rig, "j", ",\"id\":\"r\"",
+	    OPENS ",\"crowsnest.process\":\"p\",\"expect.every\":\"5m\"");
+	jobs_after(rig, 0);
+	assert_health(jobs_after(rig, 5 * (int64_t)CN_MINUTE), "lost");
+	assert_health(jobs_after(rig, 2 * (int64_t)CN_MINUTE), "missed");
+	report(rig, "j", ",\"id\":\"next\"", OPENS);
+	assert_health(jobs_after(rig, 0), "lost");
+}
+
+static void
 a_declaration_replaces_the_whole_set(void **state)
 {
 	report(*state, "j", "", "\"expect.every\":\"5m\",\"expect.max\":\"1m\"");
@@ -240,6 +277,8 @@ main(void)
 		rig_test(a_later_success_does_not_hide_a_stuck_run),
 		rig_test(a_run_with_no_process_to_watch_is_lost_after_a_day),
 		rig_test(a_success_that_has_expired_does_not_hide_a_later_death),
+		rig_test(late_news_takes_back_its_miss_during_a_later_outage),
+		rig_test(a_loss_follows_a_miss_of_the_same_instant),
 		rig_test(a_declaration_replaces_the_whole_set),
 		rig_test(an_unreadable_expectation_is_an_error_that_says_why),
 		rig_test(endless_names_never_push_out_a_job_with_an_expectation),
