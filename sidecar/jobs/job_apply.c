@@ -89,12 +89,13 @@ remove_result(struct job *job, size_t index)
 	    (--job->result_count - index) * sizeof(job->results[0]));
 }
 
-/* A miss is noticed late, so it goes before whatever ended at the same instant. */
+/* Ties go by arrival, except a miss and a loss, which are noticed in either order. */
 static bool
 goes_before(const struct job_result *result, const struct job_result *other)
 {
 	return result->ended < other->ended ||
-	    (result->ended == other->ended && result->health == HEALTH_MISSED);
+	    (result->ended == other->ended && result->health == HEALTH_MISSED &&
+		other->health == HEALTH_LOST);
 }
 
 /* Puts it in its place by the time that it ended. False if that is too far back. */

@@ -99,15 +99,28 @@ misses_by(enum kind kind, int64_t instant)
 	return kind == PLAIN || late <= 0 ? 0 : (late - 1) / PERIOD + 1;
 }
 
-/* Keeps them in the order of ending. Of equals a miss is first, and else arrival tells.
- */
+static bool
+has_health(const struct outcome *outcome, const char *health)
+{
+	return outcome->health != NULL && strcmp(outcome->health, health) == 0;
+}
+
+/* By ending, and else by arrival, except that a miss goes before a loss. */
+static bool
+follows(const struct outcome *old, const struct outcome *new)
+{
+	if (old->ended != new->ended)
+		return old->ended > new->ended;
+	return has_health(new, "missed") &&
+	    (old->health == NULL || has_health(old, "lost"));
+}
+
 static void
 add_outcome(struct model *model, struct outcome outcome)
 {
-	int64_t place = outcome.ended - (strcmp(outcome.health, "missed") == 0);
 	size_t at = model->count++;
 
-	for (; at > 0 && model->outcomes[at - 1].ended > place; at--)
+	for (; at > 0 && follows(&model->outcomes[at - 1], &outcome); at--)
 		model->outcomes[at] = model->outcomes[at - 1];
 	model->outcomes[at] = outcome;
 }
@@ -131,8 +144,8 @@ see(enum kind kind, int64_t seen, int64_t start)
 	}
 	for (struct outcome *at = model->outcomes; at < model->outcomes + model->count;
 	     at++) {
-		if (at->health != NULL && strcmp(at->health, "missed") == 0 &&
-		    due_after(kind, seen) > at->ended && start <= at->ended + GRACE)
+		if (has_health(at, "missed") && due_after(kind, seen) > at->ended &&
+		    start <= at->ended + GRACE)
 			at->health = NULL;
 	}
 }

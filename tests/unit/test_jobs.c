@@ -160,6 +160,16 @@ a_loss_follows_a_miss_of_the_same_instant(void **state)
 	assert_health(jobs_after(rig, 0), "lost");
 }
 
+/* As for a machine that was heard only once. */
+static void
+a_miss_follows_a_success_of_the_same_instant(void **state)
+{
+	report(*state, "j", "", "");
+	report(*state, "j", ",\"status\":\"error\",\"state\":\"missed\"",
+	    "\"origin\":\"crowsnestd\"");
+	assert_health(jobs_after(*state, 0), "missed");
+}
+
 static void
 a_declaration_replaces_the_whole_set(void **state)
 {
@@ -279,6 +289,7 @@ main(void)
 		rig_test(a_success_that_has_expired_does_not_hide_a_later_death),
 		rig_test(late_news_takes_back_its_miss_during_a_later_outage),
 		rig_test(a_loss_follows_a_miss_of_the_same_instant),
+		rig_test(a_miss_follows_a_success_of_the_same_instant),
 		rig_test(a_declaration_replaces_the_whole_set),
 		rig_test(an_unreadable_expectation_is_an_error_that_says_why),
 		rig_test(endless_names_never_push_out_a_job_with_an_expectation),
