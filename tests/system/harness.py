@@ -215,8 +215,14 @@ class Sidecar:
 
     def stop(self, number=signal.SIGTERM):
         process, self.process = self.process, None
+        is_paused = process.poll() is None and (
+            "State:\tT" in Path(f"/proc/{process.pid}/status").read_text()
+        )
         process.send_signal(number)
-        process.send_signal(signal.SIGCONT)
+
+        # To one that is already exiting, this would hang the sanitizer's search for leaks.
+        if is_paused:
+            process.send_signal(signal.SIGCONT)
         try:
             status = process.wait(PATIENCE)
         finally:
